@@ -1,0 +1,50 @@
+"""Turn experience into a small linear policy that a person can read.
+
+Public names load on first use, which keeps the command line and the Snakefile quick to start.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import wrapt
+
+from basisforge.domains.catalogue import register_environments
+from basisforge.foundation.catalogue import Catalogue
+
+if TYPE_CHECKING:
+    from basisforge.domains.catalogue import make_simulator as make_simulator
+    from basisforge.foundation.errors import InputError as InputError
+    from basisforge.learners.mhpi.learner import MHPI as MHPI
+    from basisforge.policy.linear import Policy as Policy
+    from basisforge.solvers.arrays import lspi as lspi
+    from basisforge.transitions.data import Transitions as Transitions
+
+_PUBLIC = Catalogue(
+    "name",
+    {
+        "FixedBasis": "basisforge.learners.fixed_basis:FixedBasis",
+        "InputError": "basisforge.foundation.errors:InputError",
+        "MHPI": "basisforge.learners.mhpi.learner:MHPI",
+        "Policy": "basisforge.policy.linear:Policy",
+        "Transitions": "basisforge.transitions.data:Transitions",
+        "collect": "basisforge.collection.collectors:collect",
+        "load_policy": "basisforge.policy.linear:load_policy",
+        "lspi": "basisforge.solvers.arrays:lspi",
+        "make_simulator": "basisforge.domains.catalogue:make_simulator",
+        "read_transitions": "basisforge.transitions.reading:read_transitions",
+        "simulate": "basisforge.evaluation.rollouts:simulate",
+    },
+)
+__all__ = list(_PUBLIC.entries)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC.entries:
+        raise AttributeError(f"module 'basisforge' has no attribute {name!r}")
+    return _PUBLIC.load(name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+wrapt.register_post_import_hook(register_environments, "gymnasium")

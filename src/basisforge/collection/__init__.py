@@ -1,0 +1,1 @@
+"""Stage 1: gathering transitions from a simulator."""

@@ -1,0 +1,151 @@
+"""Any Gymnasium environment with discrete actions as a simulator."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal
+
+import gymnasium as gym
+import numpy as np
+
+from basisforge.domains.simulator import RUNNING, TERMINATED, TRUNCATED, Episodes, Simulator
+from basisforge.domains.spaces import Bounded, flatten, is_image, space_columns
+from basisforge.features.maps import Actor
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError, choices
+from basisforge.foundation.settings import Count
+from basisforge.transitions.cells import label_index
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.frames import FrameStack, Observations
+from basisforge.transitions.schema import Schema
+
+_HORIZON_WITHOUT_LIMIT = 1000
+
+
+class GymnasiumDynamics:
+    """Steps an environment, and writes its observations as a policy's schema has them."""
+
+    def __init__(self, env: gym.Env[Any, Any], schema: Schema, order: Sequence[int]) -> None:
+        self._env, self._space, self._schema = env, env.observation_space, schema
+        self._order = None if list(order) == sorted(order) else list(order)
+        self._actions = [int(label) for label in schema.actions]
+        self._places = np.array(self._actions) - int(env.action_space.start)  # type: ignore[attr-defined]
+        self._coded = [(i, c.labels) for i, c in enumerate(schema.columns) if c.kind == "category"]
+        self._mask: Any = None
+
+    def reset(self, state: Array, seed: int) -> None:
+        self._write(state, *self._env.reset(seed=int(seed)))
+
+    def legal(self, state: Array, mask: Array) -> None:
+        mask[:] = True if self._mask is None else np.asarray(self._mask)[self._places]
+
+    def step(self, state: Array, action: int, chance: float) -> tuple[float, int]:
+        observation, reward, terminated, truncated, info = self._env.step(self._actions[action])
+        self._write(state, observation, info)
+        return float(reward), TERMINATED if terminated else TRUNCATED if truncated else RUNNING
+
+    def _write(self, state: Array, observation: Any, info: dict[str, Any]) -> None:
+        plain = isinstance(observation, np.ndarray)
+        values = observation.ravel() if plain else flatten(self._space, observation)
+        state[:] = values if self._order is None else values[self._order]
+        for place, labels in self._coded:
+            state[place] = label_index(labels, int(state[place]))
+        self._mask = info.get("action_mask")
+
+
+class GymnasiumSimulator(Simulator):
+    """An environment from Gymnasium's registry. Legal actions come from `info["action_mask"]`."""
+
+    gymnasium: str
+    """The id, or `module:id` for an environment that importing `module` registers."""
+    options: dict[str, Any] = {}  # noqa: RUF012
+    """Keyword arguments for `gymnasium.make`."""
+    frames: Count = 1
+    """How many successive observations a policy sees at once."""
+    success: Literal["threshold", "terminated", "survived"] = "threshold"
+    """What counts as success. `threshold` is a return of at least the spec's reward threshold."""
+    horizon: Count = _HORIZON_WITHOUT_LIMIT
+    """An episode is cut off after this many steps. The environment's own limit comes first."""
+
+    def model_post_init(self, _: Any) -> None:
+        space, spec = self.env.action_space, self.env.spec
+        if not isinstance(space, gym.spaces.Discrete):
+            raise InputError(f"{self.gymnasium} needs Discrete actions, but has {space}")
+        if "horizon" not in self.model_fields_set and spec and spec.max_episode_steps:
+            self.__dict__["horizon"] = spec.max_episode_steps
+        self.state_schema()
+
+    @cached_property
+    def env(self) -> gym.Env[Any, Any]:
+        limit = {"max_episode_steps": self.horizon} if "horizon" in self.model_fields_set else {}
+        try:
+            env = gym.make(self.gymnasium, **{"disable_env_checker": True, **limit, **self.options})  # type: ignore[arg-type]
+        except (gym.error.Error, ImportError, TypeError) as error:
+            raise InputError(f"cannot make the environment {self.gymnasium!r}: {error}") from None
+        return gym.wrappers.FrameStackObservation(env, self.frames) if self.frames > 1 else env
+
+    @cached_property
+    def _image(self) -> tuple[int, ...]:
+        space = (self.env.env if self.frames > 1 else self.env).observation_space  # type: ignore[attr-defined]
+        return (self.frames, *space.shape) if is_image(space) else ()
+
+    @cached_property
+    def _columns(self) -> list[Bounded]:
+        return [] if self._image else list(space_columns(self.env.observation_space))
+
+    def state_schema(self) -> Schema:
+        space: Any = self.env.action_space
+        actions = tuple(range(int(space.start), int(space.start + space.n)))
+        return Schema(tuple(item.column for item in self._columns), actions, image=self._image)
+
+    def new_state(self) -> Array:
+        return super().new_state().astype(np.uint8 if self._image else np.float64)
+
+    def observe(self, states: Array) -> Observations:
+        if not self._image:
+            return states
+        frames = states.reshape(len(states) * self.frames, -1)
+        return FrameStack.of(frames, np.arange(len(frames)).reshape(len(states), -1))
+
+    def dynamics(self) -> GymnasiumDynamics:
+        return self.connect(self.state_schema())[0]
+
+    def connect(self, schema: Schema) -> tuple[GymnasiumDynamics, Callable[[Actor], Actor]]:
+        own = self.state_schema()
+        if schema.width != own.width:
+            raise InputError(
+                f"{self.gymnasium} gives {own.width} values in an observation, but the data has "
+                f"{schema.width}: {', '.join(column.name for column in schema.columns)}"
+            )
+        names = getattr(self.env.unwrapped, "action_names", ())
+        places = [max(label_index(known, a) for known in (own.actions, names)) for a in schema.actions]
+        if -1 in places:
+            stray = schema.actions[places.index(-1)]
+            raise InputError(f"{self.gymnasium} has no action {stray!r}. {choices(stray, own.actions)}")
+        schema = replace(schema, actions=tuple(own.actions[place] for place in places))
+        return GymnasiumDynamics(self.env, schema, self._order(schema)), lambda actor: actor
+
+    def check_log(self, transitions: Transitions) -> None:
+        """Refuse a log whose columns cannot be this environment's observations."""
+        self.connect(schema := transitions.schema)
+        for place, (column, own) in enumerate(zip(schema.columns, self._order(schema), strict=True)):
+            _, low, high = self._columns[own]
+            values, margin = transitions.observations[:][:, place], 0.01 * (high - low)
+            outside = values[(values < low - margin) | (values > high + margin)]
+            if column.kind == "number" and len(outside):
+                raise InputError(
+                    f"column {column.name!r} holds {outside[0]:g}, but value {own} of "
+                    f"{self.gymnasium}'s observation lies in [{low:g}, {high:g}]. The log's "
+                    "observation columns must come in the environment's order."
+                )
+
+    def _order(self, schema: Schema) -> list[int]:
+        """Match columns by name where the names are the environment's, and else by position."""
+        own, names = [item.column.name for item in self._columns], [c.name for c in schema.columns]
+        return [own.index(n) for n in names] if set(own) == set(names) else list(range(len(own)))
+
+    def succeeded(self, episodes: Episodes) -> Array | None:
+        if self.success != "threshold":
+            return episodes.terminated == (self.success == "terminated")
+        threshold = self.env.spec and self.env.spec.reward_threshold
+        return None if threshold is None else episodes.returns >= threshold

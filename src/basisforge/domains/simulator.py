@@ -1,0 +1,99 @@
+"""What a simulator is: settings that yield dynamics, a schema and a paper's conventions."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+
+import gymnasium
+import numpy as np
+
+from basisforge.features.maps import Actor
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.foundation.settings import Count, Settings
+from basisforge.transitions.frames import Observations
+from basisforge.transitions.schema import Schema
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+RUNNING, TERMINATED, TRUNCATED = 0, 1, 2
+
+
+class Dynamics(Protocol):
+    """A compiled NamedTuple, or any Python object, that changes a state vector in place."""
+
+    def reset(self, state: Array, seed: int) -> None:
+        """Draw a start state, with `uniform(seed, -1)`, `uniform(seed, -2)` and so on."""
+
+    def legal(self, state: Array, mask: Array) -> None:
+        """Flag the actions that may be taken."""
+
+    def step(self, state: Array, action: int, chance: float) -> tuple[float, int]:
+        """Return the reward, and RUNNING, TERMINATED or TRUNCATED. `chance` is in [0, 1)."""
+
+
+class Episodes(NamedTuple):
+    """One entry for each simulated episode."""
+
+    returns: Array
+    values: Array  # discounted
+    steps: Array
+    terminated: Array
+
+
+class Simulator(Settings):
+    """Subclasses give `state_schema` and `dynamics`, and override what else differs."""
+
+    gamma: ClassVar[float] = 0.99
+    samples: ClassVar[Mapping[str, Any]] = {"steps": [10_000]}  # defaults for a config's `samples`
+    paper: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # what `preset: paper` adds, by learner
+
+    horizon: Count = 100
+    """An episode is cut off after this many steps."""
+
+    def state_schema(self) -> Schema:
+        raise NotImplementedError
+
+    def dynamics(self) -> Dynamics:
+        raise NotImplementedError
+
+    def succeeded(self, episodes: Episodes) -> Array | None:
+        """Flag the episodes that count as a success, if the task has such a notion."""
+        return episodes.terminated
+
+    def chance_edges(self) -> Array | None:
+        """For a finite domain, the points of [0, 1] between which `chance` changes nothing."""
+        return None
+
+    def start_states(self) -> tuple[Array, Array]:
+        """For a finite domain, the states that `reset` can give and their probabilities."""
+        self.dynamics().reset(state := self.new_state(), 0)
+        return state[None], np.ones(1)
+
+    def schema(self) -> Schema:
+        """What a policy observes."""
+        return self.state_schema()
+
+    def observe(self, states: Array) -> Observations:
+        """Return what a policy observes in each state."""
+        return states
+
+    def observation_space(self) -> gymnasium.Space[Any]:
+        raise NotImplementedError
+
+    def new_state(self) -> Array:
+        return np.zeros(self.state_schema().width)
+
+    def connect(self, schema: Schema) -> tuple[Dynamics, Callable[[Actor], Actor]]:
+        """Return dynamics for policies with this schema, and what lets their actors see states."""
+        if schema != self.state_schema():
+            raise InputError("the policy was learned on other columns or actions than this domain's")
+        return self.dynamics(), lambda actor: actor
+
+
+def is_compiled(dynamics: Dynamics) -> bool:
+    return isinstance(dynamics, tuple)
+
+
+def loop_for(dynamics: Dynamics, loop: F) -> F:
+    """Return a kernel as it is for compiled dynamics, and as plain Python for any other."""
+    return loop if is_compiled(dynamics) else loop.py_func  # type: ignore[attr-defined]

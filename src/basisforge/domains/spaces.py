@@ -1,0 +1,60 @@
+"""Gymnasium's observation spaces as named columns."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.transitions.schema import Column
+
+
+class Bounded(NamedTuple):
+    column: Column
+    low: float
+    high: float
+
+
+def is_image(space: Space[Any]) -> bool:
+    return isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) in (2, 3)
+
+
+def space_columns(space: Space[Any], name: str = "") -> Iterator[Bounded]:
+    """Yield a column for each number of an observation, in the order of `flatten`."""
+    stem = name or "observation"
+    if isinstance(space, spaces.Dict):
+        for key, part in space.spaces.items():
+            yield from space_columns(part, f"{name}_{key}" if name else str(key))
+    elif isinstance(space, spaces.Tuple):
+        for place, part in enumerate(space.spaces):
+            yield from space_columns(part, f"{stem}_{place}")
+    elif isinstance(space, spaces.Discrete):
+        yield _discrete(stem, int(space.start), int(space.n))
+    elif isinstance(space, spaces.Box | spaces.MultiBinary | spaces.MultiDiscrete):
+        size = math.prod(space.shape)
+        for i, label in enumerate([f"{stem}_{i}" for i in range(size)] if size > 1 else [stem]):
+            if isinstance(space, spaces.Box):
+                column = Column(label, whole=np.dtype(space.dtype).kind != "f")
+                yield Bounded(column, float(space.low.flat[i]), float(space.high.flat[i]))
+            elif isinstance(space, spaces.MultiBinary):
+                yield Bounded(Column(label, "boolean", (False, True)), 0, 1)
+            else:
+                yield _discrete(label, int(space.start.flat[i]), int(space.nvec.flat[i]))
+    else:
+        raise InputError(f"observations from {space} are not supported: they have no fixed size")
+
+
+def flatten(space: Space[Any], observation: Any) -> Array:
+    if isinstance(space, spaces.Dict):
+        return np.concatenate([flatten(part, observation[k]) for k, part in space.spaces.items()])
+    if isinstance(space, spaces.Tuple):
+        return np.concatenate(list(map(flatten, space.spaces, observation)))
+    return np.ravel(observation)
+
+
+def _discrete(name: str, start: int, count: int) -> Bounded:
+    column = Column(name, "category", tuple(range(start, start + count)))
+    return Bounded(column, start, start + count - 1)

@@ -1,0 +1,1 @@
+"""Stage 3: what a policy is worth, and how sure that is."""

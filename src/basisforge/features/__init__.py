@@ -1,0 +1,1 @@
+"""Maps from an observation to its features."""

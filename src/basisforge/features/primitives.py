@@ -1,0 +1,92 @@
+"""Primitive features for a set of columns: where to cut them, and how to penalise their weights."""
+
+import math
+
+import numpy as np
+
+from basisforge.features.logical import LogicalFeatures, Node
+from basisforge.features.rows import NONE
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.schema import Column, Schema
+
+MAX_FEATURES = 5_000
+_QUANTILE_ROWS = 200_000
+
+
+def primitive_features(transitions: Transitions, buckets: int) -> LogicalFeatures:
+    """Return a feature for each bucket, category and missing value of each column."""
+    if transitions.schema.image:
+        raise InputError(
+            "images have no binary primitives: use the learner `encoder`, or `observe: state`"
+        )
+    stride = math.ceil(len(transitions) / _QUANTILE_ROWS)
+    seen = transitions.observations[transitions.state[::stride]]
+    return features_for(transitions.schema, seen, buckets)
+
+
+def features_for(schema: Schema, seen: Array, buckets: int) -> LogicalFeatures:
+    """Cut each column where the schema says, or else at the quantiles of the values seen."""
+    edges = [_edges(c, values, buckets) for c, values in zip(schema.columns, seen.T, strict=True)]
+    gaps = np.isnan(seen).any(axis=0)
+    first = np.cumsum([0, *(np.array([len(row) - 1 for row in edges]) + gaps)], dtype=np.int32)
+    if first[-1] > MAX_FEATURES:
+        raise InputError(
+            f"the columns give {first[-1]:,} primitive features, and the limit is "
+            f"{MAX_FEATURES:,}. Leave columns out, or use fewer buckets."
+        )
+    padded = np.full((len(edges), max(map(len, edges))), np.inf)
+    for row, column_edges in zip(padded, edges, strict=True):
+        row[: len(column_edges)] = column_edges
+    missing = np.where(gaps, first[1:] - 1, NONE).astype(np.int32)
+    return LogicalFeatures(padded, first, missing, np.empty((0, 7), np.int32))
+
+
+def operands(features: LogicalFeatures, schema: Schema, thresholds: bool) -> list[Node]:
+    """Return what rules are built from: each bucket, and optionally `x < c` and `x >= c`."""
+    nodes = set()
+    for place, column in enumerate(schema.columns):
+        nodes |= {(0, place, f, f) for f in range(*features.first[place : place + 2])}
+        if thresholds and column.kind == "number":
+            span = features.buckets(place)
+            nodes |= {(0, place, span[0], cut - 1) for cut in span[1:]}
+            nodes |= {(0, place, cut, span[-1]) for cut in span[1:]}
+    return sorted(nodes)
+
+
+def roughness(features: LogicalFeatures, schema: Schema) -> Array:
+    """Return the matrix whose quadratic form sums squared steps between neighbouring buckets."""
+    matrix = np.zeros((features.k, features.k))
+    for place, column in enumerate(schema.columns):
+        if column.kind == "number":
+            span = features.buckets(place)
+            steps = np.diff(np.eye(len(span)), axis=0)
+            matrix[span.start : span.stop, span.start : span.stop] = steps.T @ steps
+    return matrix
+
+
+def _edges(column: Column, values: Array, buckets: int) -> list[float]:
+    if column.kind != "number":
+        return list(range(len(column.labels) + 1))
+    cuts = quantile_cuts(values, buckets) if column.cuts is None else column.cuts
+    return [-math.inf, *cuts, math.inf]
+
+
+def quantile_cuts(values: Array, buckets: int) -> list[float]:
+    """Return cuts into buckets of about equal counts, or a bucket for each of a few values."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    above = np.arange(1, len(distinct))
+    if len(distinct) > buckets:
+        shares = np.cumsum(counts)[:-1] / counts.sum()
+        above = np.unique([np.abs(shares - i / buckets).argmin() + 1 for i in range(1, buckets)])
+    return [_shortest_between(float(distinct[i - 1]), float(distinct[i])) for i in above]
+
+
+def _shortest_between(low: float, high: float) -> float:
+    """Return a short number in (low, high], so that a column's unit cannot move a row's bucket."""
+    if low < 0 <= high:
+        return 0.0
+    middle = low / 2 + high / 2
+    rounded = (float(f"{near:.{digits}g}") for digits in range(1, 16) for near in (middle, high))
+    return next((cut for cut in rounded if low < cut <= high), high)

@@ -1,0 +1,1 @@
+"""What every stage stands on: errors, settings, seeds, files and compilation."""

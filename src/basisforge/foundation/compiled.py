@@ -1,0 +1,84 @@
+"""Compilation with Numba: cached kernels, and named tuples whose methods kernels can call."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.extending import overload
+
+from basisforge.foundation.source_code import code_digest
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T", bound=type)
+
+# Kernels never allocate. Callers pass the buffers in, which frees every call of reference counting.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_resolved: set[str] = set()
+
+
+def kernel(function: F) -> F:
+    """Compile a function on first use, and keep the machine code on disk."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = _SourceKeyedCache(function)
+    return cast(F, dispatcher)
+
+
+def inlined(function: F) -> F:
+    """Mark a small function that only kernels call, to be compiled into each of them."""
+    return cast(F, numba.njit(**_OPTIONS, forceinline=True)(function))
+
+
+def compiled_methods(cls: T) -> T:
+    """Let other kernels call a NamedTuple's `@kernel` methods, as Python can.
+
+    A kernel that calls `dynamics.step(...)` is then compiled once for each class that it is given.
+    Methods that share a name must take the same number of arguments.
+    """
+    for name, method in vars(cls).items():
+        if hasattr(method, "py_func") and name not in _resolved:
+            _resolve_in_kernels(name, inspect.signature(method.py_func))
+    return cls
+
+
+def _resolve_in_kernels(name: str, signature: inspect.Signature) -> None:
+    def resolve(instance: Any, *arguments: Any) -> Any:
+        return getattr(getattr(instance.instance_class, name, None), "py_func", None)
+
+    resolve.__signature__ = signature  # type: ignore[attr-defined]
+    options = _OPTIONS | {"forceinline": True}
+    overload(resolve, strict=False, jit_options=options)(resolve)
+    template = make_overload_method_template(numba.types.BaseNamedTuple, name, resolve, "never")
+
+    # Numba's `overload_method` would hide a field of this name in every other named tuple.
+    class MethodUnlessField(template):  # type: ignore[misc, valid-type]
+        def _resolve(self, instance: Any, attribute: str) -> Any:
+            return None if attribute in instance.fields else super()._resolve(instance, attribute)
+
+    infer_getattr(MethodUnlessField)
+    _resolved.add(name)
+
+
+class _SourceKeyedCache(FunctionCache):
+    """A cache with one file for each source version, signature and processor.
+
+    Numba's own cache misses an edit to a callee in another file. It also numbers the signatures in
+    one shared index, where two jobs that compile at once can claim the same number.
+    """
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        modules = {self._py_func.__module__, *_tuple_modules(signature)}
+        key = (code_digest(modules), str(signature), codegen.magic_tuple(), numba.__version__)
+        name = f"{self._impl.filename_base}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
+        self._cache_file = IndexDataCacheFile(self._cache_path, name, source_stamp=None)
+        return key
+
+
+def _tuple_modules(types: Any) -> Iterator[str]:
+    for item in types:
+        if isinstance(item, numba.types.BaseNamedTuple):
+            yield item.instance_class.__module__
+            yield from _tuple_modules(item.types)

@@ -1,0 +1,19 @@
+"""The error for a user's mistake."""
+
+import difflib
+from collections.abc import Iterable
+
+_NAMES_SHOWN = 40
+
+
+class InputError(ValueError):
+    """A file, setting or argument cannot be used. Commands print the message and exit with 2."""
+
+
+def choices(given: object, valid: Iterable[object]) -> str:
+    """Return a sentence that lists the valid names, after the nearest one if any is near."""
+    names = [str(name) for name in valid]
+    near = difflib.get_close_matches(str(given), names, n=1)
+    hint = f"Did you mean {near[0]!r}? " if near else ""
+    more = ", ..." if len(names) > _NAMES_SHOWN else ""
+    return f"{hint}Valid: {', '.join(names[:_NAMES_SHOWN])}{more}."

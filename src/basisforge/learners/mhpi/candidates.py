@@ -1,0 +1,94 @@
+"""From a representation to its policy and score, with each result kept."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+from basisforge.features.rows import SparseRows
+
+import numpy as np
+
+from basisforge.evaluation.scoring import Scorer
+from basisforge.features.logical import AND, LogicalFeatures, Node
+from basisforge.foundation.arrays import Array
+from basisforge.learners.mhpi.graph import Representation
+from basisforge.learners.training import Recipe, Training
+from basisforge.policy.linear import Policy
+from basisforge.solvers.samples import Batch
+
+
+class Candidate(NamedTuple):
+    state: Representation
+    weights: Array
+    converged: bool
+    returns: Array
+    score: float
+
+
+class Candidates:
+    """Evaluates representations over one sample."""
+
+    def __init__(
+        self,
+        training: Training,
+        primitives: LogicalFeatures,
+        recipes: Sequence[Recipe],
+        scorer: Scorer,
+    ) -> None:
+        self.training, self.primitives, self.batch = training, primitives, training.merged(primitives)
+        self.recipes, self._scorer = recipes, scorer
+        self.slots = cast(SparseRows, self.batch.rows).slots
+        self._sampled = self.slots[np.unique(self.batch.steps.state)]
+        self._truth: dict[Node, int] = {}
+        self._aliases: dict[Representation, Candidate] = {}
+        self.known: dict[Representation, Candidate] = {}
+
+    def __getitem__(self, state: Representation) -> Candidate:
+        if state not in self._aliases:
+            effective = self.effective(state)
+            if effective not in self.known:
+                self.known[effective] = self.evaluate(effective)
+            self._aliases[state] = self.known[effective]
+        return self._aliases[state]
+
+    def effective(self, state: Representation) -> Representation:
+        """Drop the unused rules that hold for no sample. Their weights would be exactly zero."""
+        needed: set[Node] = set()
+        for rule in reversed(state.graph):
+            if rule in needed or self.truth(rule):
+                needed.update((rule, *rule[2:]))
+        return Representation(tuple(r for r in state.graph if r in needed), state.recipe)
+
+    def truth(self, node: Node) -> int:
+        """Return a bit for each sampled observation, set where the node holds."""
+        if node not in self._truth:
+            if node[0] == 0:
+                slots = self._sampled[:, node[1]]
+                bits = int.from_bytes(np.packbits((node[2] <= slots) & (slots <= node[3])).tobytes())
+            else:
+                left, right = self.truth(node[2]), self.truth(node[3])
+                bits = left & right if node[1] == AND else left | right
+            self._truth[node] = bits
+        return self._truth[node]
+
+    def evaluate(self, state: Representation) -> Candidate:
+        """Solve, and keep the iteration that scores best, since the last need not be."""
+        features, best = self.primitives.with_rules(state.graph), None
+        for solution in self.recipes[state.recipe].iterates([self.batch_for(features)], features.k):
+            returns = self._scorer(self.training.policy(features, solution.weights))
+            score = float(returns.sum()) / len(returns)
+            if best is None or score >= best.score:
+                best = Candidate(state, solution.weights, solution.converged, returns, score)
+        assert best is not None
+        return best
+
+    def td_errors(self, state: Representation) -> Array:
+        batch = self.batch_for(self.primitives.with_rules((found := self[state]).state.graph))
+        training = self.recipes[state.recipe].training
+        return batch.td_errors(found.weights, training.gamma, training.bounds)
+
+    def batch_for(self, features: LogicalFeatures) -> Batch:
+        rows = features.extend(self.slots)
+        return Batch(rows, rows, self.batch.next_allowed, self.batch.steps)
+
+    def policy(self, candidate: Candidate) -> Policy:
+        features = self.primitives.with_rules(candidate.state.graph)
+        return self.training.policy(features, candidate.weights)

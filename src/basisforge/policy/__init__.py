@@ -1,0 +1,1 @@
+"""A feature map with weights: acting, storage and export."""

@@ -1,0 +1,78 @@
+"""A linear policy: a feature map, and a weight for each action and feature."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from basisforge.features.logical import LogicalFeatures
+from basisforge.features.maps import FEATURE_MAPS, Actor, FeatureMap
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.hdf5 import Group, loading, save_file
+from basisforge.policy.greedy import best_actions
+from basisforge.transitions.frames import Observations
+from basisforge.transitions.schema import Label, Schema
+
+
+@dataclass(frozen=True, repr=False)
+class Policy:
+    """Takes the legal action whose weighted sum of features is highest."""
+
+    schema: Schema
+    features: FeatureMap
+    weights: Array  # (actions, features)
+    gamma: float
+    tolerance: float  # values this close are tied, and the lowest action wins
+    diagnostics: Group = field(default_factory=Group)  # how learning went, such as MHPI's chain
+    provenance: Mapping[str, Any] = field(default_factory=dict)  # the settings and seed used
+
+    def act(self, observation: Any, legal: Iterable[Label] | None = None) -> Label:
+        """Return an action's label, for a mapping from column names or values in column order.
+
+        `legal` holds the labels that may be chosen, or is Gymnasium's `info["action_mask"]`.
+        """
+        encoded, mask = self.schema.encode(observation), self.schema.mask(legal)
+        return self.schema.actions[self.choose(encoded[None], mask[None])[0]]
+
+    def values(self, observations: Observations) -> Array:
+        """Return the learner's own (rows, actions) values for encoded observations."""
+        return self.features.rows(observations).times(self.weights)
+
+    def choose(self, observations: Observations, legal: Array | None = None) -> Array:
+        """Return the index of the action taken at each encoded observation."""
+        values = self.values(observations)
+        allowed = np.ones(values.shape, bool) if legal is None else legal
+        return best_actions(values, allowed, self.tolerance)
+
+    def actor(self) -> Actor:
+        return self.features.actor(self.weights)
+
+    @property
+    def rules(self) -> list[str]:
+        """The extended features, as formulas."""
+        if not isinstance(self.features, LogicalFeatures):
+            return []
+        return [self.features.formula(node, self.schema) for node in self.features.nodes()]
+
+    def __repr__(self) -> str:
+        actions, k = self.weights.shape
+        head = f"Policy with {k} features for each of {actions} actions"
+        return "\n  ".join([f"{head}, among them:" if self.rules else head, *self.rules])
+
+    def save(self, path: str | Path) -> None:
+        tree = {item.name: getattr(self, item.name) for item in fields(self)}
+        tree["schema"] = self.schema.to_json()
+        tree["features"] = Group(self.features._asdict(), kind=type(self.features).__name__)
+        save_file(path, "policy", tree | {"rules": self.rules})
+
+
+def load_policy(path: str | Path) -> Policy:
+    with loading(path, "policy") as tree:
+        stored = {item.name: tree[item.name] for item in fields(Policy) if item.name in tree}
+        stored["schema"] = Schema.from_json(stored["schema"])
+        # Only the table's own entries: a file never names code to import.
+        address = FEATURE_MAPS.entries[stored["features"].pop("kind")]
+        stored["features"] = FEATURE_MAPS.load(address)(**stored["features"])
+        return Policy(**stored)

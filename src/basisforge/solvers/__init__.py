@@ -1,0 +1,1 @@
+"""Weights for fixed features: LSPI, fitted Q and exact dynamic programming."""

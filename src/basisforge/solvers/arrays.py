@@ -1,0 +1,93 @@
+"""LSPI on a caller's own arrays."""
+
+from collections import deque
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from basisforge.features.rows import NONE, DenseRows, Rows, SparseRows
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.solvers.least_squares import lspi_iterates
+from basisforge.solvers.samples import Batch, Problem, Solution, Steps, tie_tolerance
+
+
+def lspi(
+    features: ArrayLike,
+    actions: ArrayLike,
+    rewards: ArrayLike,
+    next_features: ArrayLike,
+    terminated: ArrayLike,
+    *,
+    n_actions: int,
+    gamma: float,
+    ridge: float = 1e-3,
+    max_iterations: int = 20,
+    next_actions: ArrayLike | None = None,
+    next_legal: ArrayLike | None = None,
+) -> Solution:
+    """Run least-squares policy iteration. With `max_iterations=1` and `next_actions` it is LSTDQ.
+
+    Args:
+        features, next_features: (n, k) state features, float or boolean.
+        actions, rewards: (n,), with actions in 0..n_actions-1.
+        terminated: (n,), true only where nothing follows. A time limit is not terminal.
+        ridge: added to the diagonal of the summed system.
+        next_actions: (n,), the first policy. By default it is greedy for zero weights.
+        next_legal: (n, n_actions), the actions that may follow each step.
+
+    Returns:
+        `weights` of shape (n_actions, k), `converged` and `iterations`. Ties go to the lowest action.
+    """
+    if not (0 <= gamma <= 1 and ridge >= 0 and max_iterations >= 1 and n_actions >= 1):
+        raise InputError("lspi needs 0 <= gamma <= 1, ridge >= 0, max_iterations and n_actions >= 1")
+    before = np.asarray(features)
+    if before.ndim != 2 or 0 in before.shape:
+        raise InputError(f"features must have the shape (steps, features), not {before.shape}")
+    n, k = before.shape
+    after = _shaped("next_features", next_features, (n, k))
+    sparse = before.dtype == after.dtype == bool
+    continues = ~_shaped("terminated", terminated, (n,)).astype(bool)
+    allowed = np.ones((n, n_actions), bool)
+    if next_legal is not None:
+        allowed = np.ascontiguousarray(_shaped("next_legal", next_legal, allowed.shape), bool)
+        if len(stuck := np.flatnonzero(continues & ~allowed.any(axis=1))):
+            raise InputError(f"next_legal allows no action after step {stuck[0]}")
+    first = np.full(n, NONE)
+    if next_actions is not None:
+        first = _indices("next_actions", next_actions, n, n_actions)
+    paid = _finite("rewards", _shaped("rewards", rewards, (n,)))
+    taken, place = _indices("actions", actions, n, n_actions), np.arange(n)
+    steps = Steps(place, place, taken, first, paid, continues, np.ones(n))
+    rows = _rows("features", before, sparse), _rows("next_features", after, sparse)
+    batches = [Batch(*rows, allowed, steps)]
+    problem = Problem(batches, n_actions, float(gamma), ridge * np.eye(k), tie_tolerance(paid))
+    return deque(lspi_iterates(problem, max_iterations), maxlen=1)[0]
+
+
+def _shaped(name: str, given: ArrayLike, shape: tuple[int, ...]) -> Array:
+    array = np.asarray(given)
+    if array.shape != shape:
+        raise InputError(f"{name} must have the shape {shape}, not {array.shape}")
+    return array
+
+
+def _finite(name: str, array: Array) -> Array:
+    array = np.ascontiguousarray(array, np.float64)
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} is not finite at step {np.argwhere(~np.isfinite(array))[0, 0]}")
+    return array
+
+
+def _indices(name: str, given: ArrayLike, n: int, count: int) -> Array:
+    array = _shaped(name, given, (n,))
+    whole = array.dtype.kind in "biu" or (array.dtype.kind == "f" and (array % 1 == 0).all())
+    if not whole or array.min() < 0 or array.max() >= count:
+        raise InputError(f"{name} must be whole numbers from 0 to {count - 1}")
+    return np.ascontiguousarray(array, np.int64)
+
+
+def _rows(name: str, matrix: Array, sparse: bool) -> Rows:
+    if sparse:
+        return SparseRows.of(np.ascontiguousarray(matrix))
+    return DenseRows(_finite(name, matrix))

@@ -1,0 +1,111 @@
+"""Transitions as the solvers take them: batches of feature rows and the steps between them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from basisforge.features.rows import NONE, Pairs, Rows
+from basisforge.foundation.arrays import Array, distinct_rows
+from basisforge.policy.greedy import TIE
+from basisforge.transitions.data import Transitions
+
+
+class Steps(NamedTuple):
+    """One entry for each distinct step."""
+
+    state: Array  # a row of the features
+    next_state: Array  # a row of the next features
+    actions: Array
+    next_actions: Array  # what the log did next, or NONE
+    rewards: Array
+    continues: Array  # false only after a true end, not at a time limit
+    counts: Array  # how many logged steps this one stands for
+
+    @classmethod
+    def of(cls, transitions: Transitions) -> "Steps":
+        actions = transitions.actions
+        following = np.where(transitions.continued, np.roll(actions, -1), NONE)
+        ends = transitions.state, transitions.next_state
+        rest = transitions.rewards, ~transitions.terminated, np.ones(len(transitions))
+        return cls(*ends, actions, following, *rest)
+
+    def merged(self, group: Array) -> "Steps":
+        """Return the steps between groups of observations, with equal steps counted once."""
+        moved = self._replace(state=group[self.state], next_state=group[self.next_state])
+        first, same = distinct_rows(*moved[:4], moved.continues)
+        counts = np.bincount(same, self.counts)
+        rewards = np.bincount(same, self.counts * self.rewards) / counts
+        return Steps(*(field[first] for field in moved))._replace(rewards=rewards, counts=counts)
+
+
+class Batch(NamedTuple):
+    rows: Rows
+    next_rows: Rows
+    next_allowed: Array  # (next rows, actions)
+    steps: Steps
+
+    def add_gram(self, out: Array) -> None:
+        """Add each action's Gram matrix to an (actions, k, 1, k) array."""
+        state, count = self.steps.state, len(self.steps.state)
+        blocks = self.steps.actions, np.zeros(count, np.int64), np.full(count, NONE)
+        pairs = Pairs(np.arange(count), state, state, self.steps.counts, *blocks)
+        self.rows.add_products(self.rows, pairs, out)  # type: ignore[arg-type]
+
+    def by_row(self, targets: Array) -> Array:
+        """Return the (rows, actions) sums of the steps' targets."""
+        steps, count, actions = self.steps, self.rows.shape[0], self.next_allowed.shape[1]
+        cells = steps.state * actions + steps.actions
+        return np.bincount(cells, steps.counts * targets, count * actions).reshape(count, actions)
+
+    def project(self, targets: Array) -> Array:
+        """Return the (actions, k) sum of each step's features times its target."""
+        return self.rows.project(self.by_row(targets))
+
+    def td_errors(self, weights: Array, gamma: float, bounds: tuple[float, float]) -> Array:
+        """Return each step's error under the greedy policy, with the next value clipped."""
+        steps, values = self.steps, self.next_rows.times(weights)
+        future = values.max(axis=1, where=self.next_allowed, initial=-np.inf).clip(*bounds)
+        targets = steps.rewards + gamma * np.where(steps.continues, future[steps.next_state], 0)
+        return targets - self.rows.times(weights)[steps.state, steps.actions]
+
+
+class Problem(NamedTuple):
+    """Everything that a solver needs. `batches` is read once for each iteration."""
+
+    batches: Iterable[Batch]
+    actions: int
+    gamma: float
+    penalty: Array  # (k, k), added to each action's Gram matrix
+    tolerance: float
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # of any discounted return
+
+    def grams(self) -> Array:
+        """Return each action's penalised (k, k) Gram matrix."""
+        k = len(self.penalty)
+        grams = np.zeros((self.actions, k, 1, k))
+        for batch in self.batches:
+            batch.add_gram(grams)
+        return grams[:, :, 0] + self.penalty
+
+
+class Solution(NamedTuple):
+    weights: Array  # (actions, k)
+    converged: bool
+    iterations: int
+
+
+def tie_tolerance(rewards: Array) -> float:
+    return TIE * float(np.abs(rewards).max())
+
+
+def return_bounds(transitions: Transitions, gamma: float) -> tuple[float, float]:
+    """Return the range of a discounted return made of the rewards seen along and at the end."""
+    along, last = (transitions.rewards[transitions.terminated == end] for end in (False, True))
+    if gamma < 1:
+        # A return is a weighted mean of going on for ever and of the last reward.
+        extremes = np.concatenate([along / (1 - gamma), last])
+        return float(extremes.min()), float(extremes.max())
+    longest, last = np.bincount(transitions.episode).max(), last if len(last) else np.zeros(1)
+    low, high = longest * along.min(initial=0), longest * along.max(initial=0)
+    return float(low + last.min()), float(high + last.max())

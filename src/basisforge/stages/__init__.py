@@ -1,0 +1,1 @@
+"""The config, the plan of jobs made from it, and the function that each rule calls."""

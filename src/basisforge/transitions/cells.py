@@ -1,0 +1,37 @@
+"""Reading one value of an observation. This needs only the standard library."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat")
+TRUE_WORDS = ("true", "yes", "t", "y", "1", "1.0")
+FALSE_WORDS = ("false", "no", "f", "n", "0", "0.0")
+
+
+def label_index(labels: Sequence[Any], value: Any) -> int:
+    """Return the place of a label, whatever its type or letter case, or -1 for an unknown one."""
+    if value in labels:
+        return labels.index(value)
+    word = str(value).strip().lower()
+    return next((i for i, label in enumerate(labels) if str(label).lower() == word), -1)
+
+
+def cell_code(name: str, kind: str, labels: Sequence[Any], value: Any) -> float:
+    """Return a value as the policy holds it: a number, a label's index, or NaN if missing."""
+    word = "" if value is None else str(value).strip().lower()
+    if word in MISSING_WORDS:
+        return math.nan
+    if kind == "category":
+        return float(label_index(labels, value))
+    if kind == "boolean":
+        if word not in TRUE_WORDS + FALSE_WORDS:
+            raise ValueError(f"column {name!r} takes true or false, not {value!r}")
+        return float(word in TRUE_WORDS)
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        raise ValueError(f"column {name!r} takes a number, not {value!r}") from None
+    if math.isinf(number):
+        raise ValueError(f"column {name!r} takes a finite number, not {value!r}")
+    return number

@@ -1,0 +1,109 @@
+"""The one type that every source of experience becomes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.foundation.hdf5 import Group, loading, save_file
+from basisforge.transitions.frames import FrameStack, Observations, take
+from basisforge.transitions.schema import Schema
+
+_PER_STEP = ("actions", "rewards", "terminated", "truncated", "episode", "probabilities")
+
+
+@dataclass(frozen=True, repr=False)
+class Transitions:
+    """Steps of experience in episode order.
+
+    Step i goes from observation `state[i]` to observation `state[i] + 1`, so an unbroken run of
+    T steps holds T + 1 observations. `terminated` means that nothing follows; `truncated` means
+    that the record stops while the future still has value.
+    """
+
+    schema: Schema
+    observations: Observations  # (m, width)
+    state: Array  # (n,), like the five below
+    actions: Array  # indices into schema.actions
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    episode: Array  # numbered from 0
+    probabilities: Array | None = None  # (n,) chance that the behaviour took the logged action
+    legal: Array | None = None  # (m, actions)
+    true_schema: Schema | None = None
+    true_states: Array | None = None  # (m, ...) what a simulator's images show
+    gamma: float | None = None  # the source's own discount
+    provenance: Mapping[str, Any] = field(default_factory=dict)  # the settings and seed used
+
+    def __len__(self) -> int:
+        return len(self.state)
+
+    def __repr__(self) -> str:
+        return f"<Transitions: {len(self):,} steps in {self.episodes:,} episodes>"
+
+    @property
+    def episodes(self) -> int:
+        return int(self.episode[-1]) + 1
+
+    @property
+    def next_state(self) -> Array:
+        return self.state + 1
+
+    @property
+    def first_steps(self) -> Array:
+        """The index of each episode's first step."""
+        return np.flatnonzero(np.diff(self.episode, prepend=-1))
+
+    @property
+    def continued(self) -> Array:
+        """Whether the following step starts where this one ends."""
+        return np.diff(self.state, append=-1) == 1
+
+    def returns(self, gamma: float = 1.0) -> Array:
+        """Return each episode's discounted sum of rewards."""
+        step = np.arange(len(self)) - self.first_steps[self.episode]
+        return np.bincount(self.episode, self.rewards * gamma**step)
+
+    def select(self, steps: Array) -> "Transitions":
+        """Return the steps where a mask is true, with only the observations that they use."""
+        state = self.state[steps]
+        used = np.zeros(len(self.observations), bool)
+        used[state] = used[state + 1] = True
+        kept = {n: v[steps] for n in _PER_STEP if (v := getattr(self, n)) is not None}
+        kept["episode"] = np.cumsum(np.diff(kept["episode"], prepend=-1) != 0) - 1
+        for name in ("observations", "legal", "true_states"):
+            if (rows := getattr(self, name)) is not None:
+                kept[name] = take(rows, used)
+        return replace(self, state=np.cumsum(used)[state] - 1, **kept)
+
+    def with_true_state(self) -> "Transitions":
+        """Return the same steps as seen without the images."""
+        if self.true_schema is None or self.true_states is None:
+            if self.schema.image:
+                raise InputError("this source has only images, and no true state to observe")
+            return self
+        shown = {"schema": self.true_schema, "observations": self.true_states}
+        return replace(self, **shown, true_schema=None, true_states=None)  # type: ignore[arg-type]
+
+    def save(self, path: str | Path) -> None:
+        tree = {item.name: getattr(self, item.name) for item in fields(self)}
+        tree["schema"] = self.schema.to_json()
+        tree["true_schema"] = self.true_schema and self.true_schema.to_json()
+        if isinstance(self.observations, FrameStack):
+            tree["observations"] = Group(vars(self.observations))
+        save_file(path, "transitions", tree)
+
+
+def load_transitions(path: str | Path) -> Transitions:
+    with loading(path, "transitions") as tree:
+        stored = {item.name: tree[item.name] for item in fields(Transitions) if item.name in tree}
+        for name in {"schema", "true_schema"} & set(stored):
+            stored[name] = Schema.from_json(stored[name])
+        if isinstance(stored["observations"], Group):
+            stored["observations"] = FrameStack(**stored["observations"])
+        return Transitions(**stored)

@@ -1,0 +1,37 @@
+"""Observations made of images, with each distinct image held once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from basisforge.foundation.arrays import Array, distinct_rows
+
+
+@dataclass(frozen=True)
+class FrameStack:
+    """Reads like an array with a row of pixels for each observation."""
+
+    frames: Array  # (distinct frames, pixels)
+    index: Array  # (observations, frames in each)
+
+    @classmethod
+    def of(cls, frames: Array, index: Array) -> "FrameStack":
+        """Return the stack with repeated frames merged."""
+        first, group = distinct_rows(frames)
+        return cls(frames[first], group[index])
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: Any) -> Array:
+        pixels = self.frames[self.index[rows]]
+        return pixels.reshape(*pixels.shape[:-2], -1)
+
+
+Observations = Array | FrameStack
+
+
+def take(observations: Observations, rows: Any) -> Observations:
+    """Return some of the observations, without unpacking their frames."""
+    if isinstance(observations, FrameStack):
+        return FrameStack(observations.frames, observations.index[rows])
+    return observations[rows]
