@@ -37,7 +37,7 @@ def collect(simulator: Simulator, *, seed: int = 0, **samples: Any) -> Transitio
     for draw in progress(range(1, MAX_DRAWS + 1), "drawing until a sample reaches the goal"):
         sarsa = None
         if features is not None:
-            weights = np.zeros((len(simulator.schema().actions), features.k))
+            weights = np.zeros((len(simulator.observed_schema().actions), features.k))
             sarsa = Sarsa(features.actor(weights), simulator.gamma, 1.0)
         sample = record(simulator, settings, rng, sarsa and sarsa.actor, sarsa)
         if not settings.until_goal or sample.terminated.any():
@@ -58,7 +58,7 @@ def record(
     sarsa: Sarsa | None = None,
 ) -> Transitions:
     """Return episodes that are ε-greedy for `actor`, or uniformly random without one."""
-    dynamics, actions = simulator.dynamics(), len(simulator.schema().actions)
+    dynamics, actions = simulator.dynamics(), len(simulator.observed_schema().actions)
     loop, size = loop_for(dynamics, record_episode), settings.sizes[0]
     horizon = settings.horizon or simulator.horizon
     remaining = size if settings.unit == "steps" else size * horizon
@@ -84,9 +84,9 @@ def _assemble(simulator: Simulator, tape: Tape, lengths: Any, ended: Any) -> Tra
     state, last = np.arange(len(episode)) + episode, np.diff(episode, append=-1) != 0
     if not np.isfinite(tape.rewards[state]).all() or np.isinf(tape.states).any():
         raise InputError("the simulator gave a reward or an observation that is not finite")
-    hidden = simulator.schema() != simulator.state_schema()
+    hidden = simulator.observed_schema() != simulator.state_schema()
     return Transitions(
-        schema=simulator.schema(),
+        schema=simulator.observed_schema(),
         observations=simulator.observe(tape.states),
         state=state,
         actions=tape.actions[state],

@@ -64,7 +64,11 @@ class BlocksWorld(Simulator):
     """From all blocks on the table, build the tower with A at the bottom, then B, and so on."""
 
     gamma: ClassVar[float] = 1.0
-    samples: ClassVar[Mapping[str, Any]] = {"steps": [1000], "collector": "sarsa", "until_goal": True}
+    samples: ClassVar[Mapping[str, Any]] = {
+        "steps": [1000],
+        "collector": "sarsa",
+        "until_goal": True,
+    }
 
     blocks: Annotated[int, Field(ge=2, le=26, strict=True)] = 4
     """How many blocks there are."""

@@ -27,4 +27,6 @@ def register_environments(gymnasium: Any) -> None:
     """Register each domain under its class's name, as in `basisforge/Maze-v0`."""
     for domain, address in DOMAINS.entries.items():
         name = f"basisforge/{address.partition(':')[2]}-v0"
-        gymnasium.register(name, "basisforge.domains.to_gymnasium:DomainEnv", kwargs={"domain": domain})
+        gymnasium.register(
+            name, "basisforge.domains.to_gymnasium:DomainEnv", kwargs={"domain": domain}
+        )

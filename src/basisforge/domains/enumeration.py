@@ -19,8 +19,8 @@ def finite_model(simulator: Simulator) -> FiniteModel:
     edges = np.unique(edges)
     chances = list(zip((edges[:-1] + edges[1:]) / 2, np.diff(edges), strict=True))
     dynamics, actions = simulator.dynamics(), len(simulator.state_schema().actions)
-    states, start = simulator.start_states()
-    states, numbers = list(states), {state.tobytes(): i for i, state in enumerate(states)}
+    starts, start = simulator.start_states()
+    states, numbers = list(starts), {state.tobytes(): i for i, state in enumerate(starts)}
     legal, rewards, moves = [], [], []
 
     def number(state: Array) -> int:
@@ -35,7 +35,7 @@ def finite_model(simulator: Simulator) -> FiniteModel:
         legal.append(np.zeros(actions, bool))
         rewards.append(np.zeros(actions))
         dynamics.legal(state, legal[-1])
-        for action in np.flatnonzero(legal[-1]):
+        for action in np.flatnonzero(legal[-1]).tolist():
             for chance, share in chances:
                 reward, ending = dynamics.step(after := state.copy(), action, chance)
                 rewards[-1][action] += share * reward

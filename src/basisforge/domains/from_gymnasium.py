@@ -79,14 +79,14 @@ class GymnasiumSimulator(Simulator):
     def env(self) -> gym.Env[Any, Any]:
         limit = {"max_episode_steps": self.horizon} if "horizon" in self.model_fields_set else {}
         try:
-            env = gym.make(self.gymnasium, **{"disable_env_checker": True, **limit, **self.options})  # type: ignore[arg-type]
+            env = gym.make(self.gymnasium, **{"disable_env_checker": True, **limit, **self.options})
         except (gym.error.Error, ImportError, TypeError) as error:
             raise InputError(f"cannot make the environment {self.gymnasium!r}: {error}") from None
         return gym.wrappers.FrameStackObservation(env, self.frames) if self.frames > 1 else env
 
     @cached_property
     def _image(self) -> tuple[int, ...]:
-        space = (self.env.env if self.frames > 1 else self.env).observation_space  # type: ignore[attr-defined]
+        space: Any = (self.env.env if self.frames > 1 else self.env).observation_space  # type: ignore[attr-defined]
         return (self.frames, *space.shape) if is_image(space) else ()
 
     @cached_property
@@ -118,17 +118,23 @@ class GymnasiumSimulator(Simulator):
                 f"{schema.width}: {', '.join(column.name for column in schema.columns)}"
             )
         names = getattr(self.env.unwrapped, "action_names", ())
-        places = [max(label_index(known, a) for known in (own.actions, names)) for a in schema.actions]
+        places = [
+            max(label_index(known, a) for known in (own.actions, names)) for a in schema.actions
+        ]
         if -1 in places:
             stray = schema.actions[places.index(-1)]
-            raise InputError(f"{self.gymnasium} has no action {stray!r}. {choices(stray, own.actions)}")
+            raise InputError(
+                f"{self.gymnasium} has no action {stray!r}. {choices(stray, own.actions)}"
+            )
         schema = replace(schema, actions=tuple(own.actions[place] for place in places))
         return GymnasiumDynamics(self.env, schema, self._order(schema)), lambda actor: actor
 
     def check_log(self, transitions: Transitions) -> None:
         """Refuse a log whose columns cannot be this environment's observations."""
         self.connect(schema := transitions.schema)
-        for place, (column, own) in enumerate(zip(schema.columns, self._order(schema), strict=True)):
+        for place, (column, own) in enumerate(
+            zip(schema.columns, self._order(schema), strict=True)
+        ):
             _, low, high = self._columns[own]
             values, margin = transitions.observations[:][:, place], 0.01 * (high - low)
             outside = values[(values < low - margin) | (values > high + margin)]

@@ -65,7 +65,11 @@ class Maze(Simulator):
     """Reach G from S. Moves into a wall are illegal."""
 
     gamma: ClassVar[float] = 1.0
-    samples: ClassVar[Mapping[str, Any]] = {"steps": [200], "collector": "sarsa", "until_goal": True}
+    samples: ClassVar[Mapping[str, Any]] = {
+        "steps": [200],
+        "collector": "sarsa",
+        "until_goal": True,
+    }
 
     noise: Probability = 0.0
     """The chance that a random legal move replaces the chosen one."""

@@ -69,7 +69,7 @@ class Simulator(Settings):
         self.dynamics().reset(state := self.new_state(), 0)
         return state[None], np.ones(1)
 
-    def schema(self) -> Schema:
+    def observed_schema(self) -> Schema:
         """What a policy observes."""
         return self.state_schema()
 
@@ -86,7 +86,9 @@ class Simulator(Settings):
     def connect(self, schema: Schema) -> tuple[Dynamics, Callable[[Actor], Actor]]:
         """Return dynamics for policies with this schema, and what lets their actors see states."""
         if schema != self.state_schema():
-            raise InputError("the policy was learned on other columns or actions than this domain's")
+            raise InputError(
+                "the policy was learned on other columns or actions than this domain's"
+            )
         return self.dynamics(), lambda actor: actor
 
 

@@ -17,10 +17,10 @@ class DomainEnv(gymnasium.Env[Array, Any]):
     def __init__(self, domain: str, render_mode: None = None, **options: Any) -> None:
         self._simulator = make_simulator(domain, **options)
         self._dynamics, self._state = self._simulator.dynamics(), self._simulator.new_state()
-        self._actions, self._steps = len(self._simulator.schema().actions), 0
+        self._actions, self._steps = len(self._simulator.observed_schema().actions), 0
         self.observation_space = self._simulator.observation_space()
         self.action_space = gymnasium.spaces.Discrete(self._actions)
-        self.action_names = self._simulator.schema().action_names
+        self.action_names = self._simulator.observed_schema().action_names
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

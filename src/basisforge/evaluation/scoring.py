@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from basisforge.domains.chance import episode_seeds
-from basisforge.foundation.seeds import stream
 from basisforge.evaluation.rollouts import Rollouts
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.seeds import stream
 from basisforge.policy.linear import Policy
 
 _SHORTLIST = 5
@@ -57,7 +57,7 @@ def choose(policies: Sequence[Policy], scorers: Scorers) -> int:
         places = np.sort(np.argsort(-means, kind="stable")[:_SHORTLIST])
     if len(places) == 1:
         return 0
-    return int(places[first_near_best([scorers.validation(policies[i]) for i in places])])
+    return int(places[first_near_best([scorers.validation(policies[i]) for i in places.tolist()])])
 
 
 def first_near_best(scores: list[Array], errors: float = 1.0) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import inlined, kernel
+from basisforge.foundation.compiled import blas_kernel, inlined, kernel
 
 NONE = -1
 _GATHERED_ROWS = 256
@@ -133,7 +133,7 @@ def _add_sparse(left: Array, right: Array, pairs: Pairs, out: Array) -> None:
                             out[action, f, away, g] -= scale
 
 
-@kernel
+@blas_kernel
 def _add_dense(
     left: Array,
     right: Array,

@@ -2,10 +2,13 @@
 
 import hashlib
 import inspect
+import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload
@@ -20,16 +23,29 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _resolved: set[str] = set()
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile a function on first use, and keep the machine code on disk."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS | options)(function)
     dispatcher._cache = _SourceKeyedCache(function)
     return cast(F, dispatcher)
+
+
+def blas_kernel(function: F) -> F:
+    """Compile a kernel that calls `np.dot`, which Numba allows only with reference counting."""
+    return kernel(function, _nrt=True)
 
 
 def inlined(function: F) -> F:
     """Mark a small function that only kernels call, to be compiled into each of them."""
     return cast(F, numba.njit(**_OPTIONS, forceinline=True)(function))
+
+
+@contextmanager
+def stopwatch() -> Iterator[Callable[[], float]]:
+    """Yield a function that gives the seconds since, less those spent compiling or loading code."""
+    start = time.perf_counter()
+    with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
+        yield lambda: time.perf_counter() - start - (compiling.duration if compiling.done else 0)
 
 
 def compiled_methods(cls: T) -> T:

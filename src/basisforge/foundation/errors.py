@@ -1,7 +1,9 @@
 """The error for a user's mistake."""
 
 import difflib
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _NAMES_SHOWN = 40
 
@@ -17,3 +19,13 @@ def choices(given: object, valid: Iterable[object]) -> str:
     hint = f"Did you mean {near[0]!r}? " if near else ""
     more = ", ..." if len(names) > _NAMES_SHOWN else ""
     return f"{hint}Valid: {', '.join(names[:_NAMES_SHOWN])}{more}."
+
+
+@contextmanager
+def exit_on_mistake() -> Iterator[None]:
+    """End the process without a traceback: status 2 for bad input, 1 if the system refuses."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,10 +1,15 @@
 """Atomic writes."""
 
+import csv
+import itertools
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+_FORMULA = re.compile(r"\s*(?![-+][\d.,]*([eE][-+]?\d+)?%?$)[-+=@]")
 
 
 @contextmanager
@@ -24,3 +29,16 @@ def atomic(path: str | Path) -> Iterator[Path]:
 def write_text(path: str | Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def write_csv(
+    path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]], separator: str = ","
+) -> None:
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=separator)
+        writer.writerows(map(inert, row) for row in itertools.chain([header], rows))
+
+
+def inert(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -59,4 +59,7 @@ def located(*place: str) -> Iterator[None]:
             lines.append(f"{path}: {message}" if path else message)
         raise InputError("\n".join(lines)) from None
     except InputError as error:
-        raise InputError(f"{'.'.join(place)}: {error}" if place else str(error)) from None
+        prefix = ".".join(place)
+        if not prefix or str(error).startswith(prefix):
+            raise
+        raise InputError(f"{prefix}: {error}") from None

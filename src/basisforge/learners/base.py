@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from basisforge.domains.simulator import Simulator
 from basisforge.features.maps import FeatureMap
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import stopwatch
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
 from basisforge.learners.training import Recipe, Solver, Training
@@ -43,10 +44,14 @@ class Learner(Settings):
         """Return a policy. A simulator, if given, is used to compare candidates."""
         settings = self._resolved(transitions, simulator)
         # The matrices are small, and one thread gives the same numbers on any number of cores.
-        with threadpool_limits(1, "blas"):
+        with threadpool_limits(1, "blas"), stopwatch() as seconds:
             policy = settings.learn(transitions, simulator)
+        policy.diagnostics["seconds"] = seconds()
         origin = {"learner": self.name, "settings": settings.model_dump(mode="json")}
-        return replace(policy, provenance=origin | {"transitions": transitions.provenance})
+        return replace(
+            policy,
+            provenance=origin | {"transitions": transitions.provenance, "steps": len(transitions)},
+        )
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
         raise NotImplementedError
@@ -58,7 +63,9 @@ class Learner(Settings):
     def training(self, transitions: Transitions) -> Training:
         return Training(transitions, self.discount)
 
-    def solve(self, training: Training, features: FeatureMap, penalty: Array | None = None) -> Policy:
+    def solve(
+        self, training: Training, features: FeatureMap, penalty: Array | None = None
+    ) -> Policy:
         """Return the solver's final policy on these features."""
         penalty = self.ridge * np.eye(features.k) if penalty is None else penalty
         recipe = Recipe(training, self.solver, self.iterations, penalty)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from basisforge.features.logical import LogicalFeatures
 from basisforge.features.maps import FeatureMap
 from basisforge.foundation.arrays import Array, distinct_rows
 from basisforge.policy.linear import Policy
-from basisforge.solvers.samples import Batch, Problem, Solution, Steps, return_bounds, tie_tolerance
-from basisforge.transitions.data import Transitions
 from basisforge.solvers.fitted_q import fitted_q_iterates
 from basisforge.solvers.least_squares import lspi_iterates
+from basisforge.solvers.samples import Batch, Problem, Solution, Steps, return_bounds, tie_tolerance
+from basisforge.transitions.data import Transitions
 
 Solver = Literal["fitted-q", "lspi"]
 
@@ -33,7 +33,10 @@ class Training:
 
     @cached_property
     def allowed(self) -> Array:
-        legal, shape = self.transitions.legal, (len(self.transitions.observations), len(self.schema.actions))
+        legal, shape = (
+            self.transitions.legal,
+            (len(self.transitions.observations), len(self.schema.actions)),
+        )
         return np.ones(shape, bool) if legal is None else legal
 
     def batches(self, features: FeatureMap) -> Iterable[Batch]:

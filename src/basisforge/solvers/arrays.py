@@ -28,6 +28,8 @@ def lspi(
 ) -> Solution:
     """Run least-squares policy iteration. With `max_iterations=1` and `next_actions` it is LSTDQ.
 
+    Ties go to the lowest action.
+
     Args:
         features, next_features: (n, k) state features, float or boolean.
         actions, rewards: (n,), with actions in 0..n_actions-1.
@@ -37,10 +39,12 @@ def lspi(
         next_legal: (n, n_actions), the actions that may follow each step.
 
     Returns:
-        `weights` of shape (n_actions, k), `converged` and `iterations`. Ties go to the lowest action.
+        `weights` of shape (n_actions, k), `converged` and `iterations`.
     """
     if not (0 <= gamma <= 1 and ridge >= 0 and max_iterations >= 1 and n_actions >= 1):
-        raise InputError("lspi needs 0 <= gamma <= 1, ridge >= 0, max_iterations and n_actions >= 1")
+        raise InputError(
+            "lspi needs 0 <= gamma <= 1, ridge >= 0, max_iterations and n_actions >= 1"
+        )
     before = np.asarray(features)
     if before.ndim != 2 or 0 in before.shape:
         raise InputError(f"features must have the shape (steps, features), not {before.shape}")

@@ -13,8 +13,12 @@ def label_index(labels: Sequence[Any], value: Any) -> int:
     """Return the place of a label, whatever its type or letter case, or -1 for an unknown one."""
     if value in labels:
         return labels.index(value)
-    word = str(value).strip().lower()
-    return next((i for i, label in enumerate(labels) if str(label).lower() == word), -1)
+    word = str(value).strip()
+    for spell in (str, str.casefold):
+        for place, label in enumerate(labels):
+            if spell(word) in (spell(str(label)), f"{label}.0") or f"{word}.0" == str(label):
+                return place
+    return -1
 
 
 def cell_code(name: str, kind: str, labels: Sequence[Any], value: Any) -> float:

@@ -79,7 +79,7 @@ class Schema:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
         columns = tuple(Column(**_with_tuples(column)) for column in stored["columns"])
-        return cls(**_with_tuples(stored) | {"columns": columns})
+        return cls(**_with_tuples({**stored, "columns": columns}))
 
 
 def _encode(column: Column, value: Any, coded: bool) -> float:

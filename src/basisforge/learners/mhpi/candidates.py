@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple, cast
-from basisforge.features.rows import SparseRows
 
 import numpy as np
 
 from basisforge.evaluation.scoring import Scorer
 from basisforge.features.logical import AND, LogicalFeatures, Node
+from basisforge.features.rows import SparseRows
 from basisforge.foundation.arrays import Array
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.training import Recipe, Training
@@ -33,7 +33,11 @@ class Candidates:
         recipes: Sequence[Recipe],
         scorer: Scorer,
     ) -> None:
-        self.training, self.primitives, self.batch = training, primitives, training.merged(primitives)
+        self.training, self.primitives, self.batch = (
+            training,
+            primitives,
+            training.merged(primitives),
+        )
         self.recipes, self._scorer = recipes, scorer
         self.slots = cast(SparseRows, self.batch.rows).slots
         self._sampled = self.slots[np.unique(self.batch.steps.state)]
@@ -62,7 +66,9 @@ class Candidates:
         if node not in self._truth:
             if node[0] == 0:
                 slots = self._sampled[:, node[1]]
-                bits = int.from_bytes(np.packbits((node[2] <= slots) & (slots <= node[3])).tobytes())
+                bits = int.from_bytes(
+                    np.packbits((node[2] <= slots) & (slots <= node[3])).tobytes()
+                )
             else:
                 left, right = self.truth(node[2]), self.truth(node[3])
                 bits = left & right if node[1] == AND else left | right

@@ -28,15 +28,17 @@ class Posterior:
 
 
 def acceptance(
-    posterior: Posterior, proposal: Proposal, move: Move, before: Representation, after: Representation
+    posterior: Posterior,
+    proposal: Proposal,
+    move: Move,
+    before: Representation,
+    after: Representation,
 ) -> float:
     gain = posterior.log_density(after) - posterior.log_density(before)
     return math.exp(min(0.0, gain + proposal.log_hastings_ratio(move, before, after)))
 
 
-def metropolis_hastings(
-    posterior: Posterior, proposal: Proposal, rng: Random
-) -> Iterator[Sample]:
+def metropolis_hastings(posterior: Posterior, proposal: Proposal, rng: Random) -> Iterator[Sample]:
     """Yield samples without end, starting from the primitives alone."""
     state = Representation()
     while True:

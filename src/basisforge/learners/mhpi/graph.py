@@ -1,7 +1,7 @@
 """Representations: sets of AND/OR rules that are closed under their operands."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from basisforge.features.logical import Node, make_rule
 
@@ -38,10 +38,12 @@ def removed(graph: Graph, rule: Node) -> Graph:
 def mutated(graph: Graph, rule: Node) -> Graph | None:
     """Swap a rule's operator, there and in all that uses it. None if the result already exists."""
     depth, operator, left, right = rule
-    new = {rule: (depth, 1 - operator, left, right)}
+    new: dict[Any, Any] = {rule: (depth, 1 - operator, left, right)}
     if new[rule] in graph:
         return None
     for other in graph:
         if other[2] in new or other[3] in new:
-            new[other] = make_rule(other[1], *(new.get(part, part) for part in other[2:]))
+            new[other] = make_rule(
+                other[1], new.get(other[2], other[2]), new.get(other[3], other[3])
+            )
     return tuple(sorted(new.get(other, other) for other in graph))

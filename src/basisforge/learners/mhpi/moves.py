@@ -70,7 +70,9 @@ class Proposal:
             return uniform
         return (1 - self.informed) * uniform + self.informed * self.suggest(state).probability(rule)
 
-    def log_hastings_ratio(self, move: Move, before: Representation, after: Representation) -> float:
+    def log_hastings_ratio(
+        self, move: Move, before: Representation, after: Representation
+    ) -> float:
         """Return log T(before | after) - log T(after | before)."""
         if move.kind == MUTATE or move.rule is None:
             return 0.0

@@ -1,13 +1,7 @@
 """The chain as arrays for a policy file, and what is read from them."""
 
-import itertools
-from collections.abc import Mapping
-from random import Random
-from typing import Any
-
 import numpy as np
 
-from basisforge.foundation.arrays import Array
 from basisforge.foundation.hdf5 import Group
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.chain import Posterior, Sample
@@ -34,7 +28,9 @@ def chain_record(
         move=np.reshape([sample.move for sample in samples], visits.shape),
         accepted=np.reshape([sample.accepted for sample in samples], visits.shape),
         graphs=[[rules[rule] for rule in state.graph] for state in states],
-        formulas=[candidates.primitives.formula(rule, candidates.training.schema) for rule in rules],
+        formulas=[
+            candidates.primitives.formula(rule, candidates.training.schema) for rule in rules
+        ],
         burn_in=burn_in,
         eta=posterior.eta,
         poisson=posterior.rate,

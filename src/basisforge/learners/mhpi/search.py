@@ -46,7 +46,9 @@ def search(
     posterior = Posterior(rate, eta, lambda state: candidates[state].score)
 
     steps = _run_chains(settings, posterior, proposal, budget)
-    burn_in = len(steps) // 10 if settings.burn_in is None else min(settings.burn_in, len(steps) - 1)
+    burn_in = (
+        len(steps) // 10 if settings.burn_in is None else min(settings.burn_in, len(steps) - 1)
+    )
     sampled = dict.fromkeys(sample.state for step in steps[burn_in:] for sample in step)
     best = _chosen(settings, list(sampled), candidates, posterior, scorers)
     diagnostics = Group(
@@ -54,7 +56,13 @@ def search(
         converged=best.converged,
         evaluations=len(candidates.known),
         simulator_steps=budget.spent(),
-        **dict(zip(("solver", "solver_gamma", "smoothing"), list(recipes)[best.state.recipe], strict=True)),
+        **dict(
+            zip(
+                ("solver", "solver_gamma", "smoothing"),
+                list(recipes)[best.state.recipe],
+                strict=True,
+            )
+        ),
     )
     return replace(candidates.policy(best), diagnostics=diagnostics)
 

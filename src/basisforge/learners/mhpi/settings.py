@@ -80,5 +80,7 @@ class MHPISettings(Learner):
     def _leave_samples(self) -> Self:
         if "proposals" in self.model_fields_set or not self.preset:
             if (self.burn_in or 0) >= self.proposals:
-                raise ValueError(f"`burn_in` must be less than `proposals`, which is {self.proposals}")
+                raise ValueError(
+                    f"`burn_in` must be less than `proposals`, which is {self.proposals}"
+                )
         return self

@@ -1,0 +1,54 @@
+"""Methods side by side: learning curves, or one row for each where there is one sample size."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from basisforge.report.results import METRIC_NAMES, Results
+from basisforge.report.style import Drawing, colour, marker, panels, shortened
+
+
+def performance_figure(results: Results) -> Iterator[Drawing]:
+    metrics = [name for name in results.metrics if name not in ("features", "seconds")][:3]
+    if not metrics:
+        return
+    labels = [shortened(method.label) for method in results.methods]
+    if len(results.sizes) > 1:
+        figure, axes = panels(len(metrics), height=2.9 + 0.2 * (len(labels) // 3))
+        for panel, metric in zip(axes, metrics, strict=True):
+            handles = _curves(panel, metric, results)
+        figure.legend(handles, labels, loc="outside lower center", ncols=len(metrics) + 1)
+    else:
+        figure, axes = panels(len(metrics), height=0.9 + 0.3 * len(labels))
+        for place, (panel, metric) in enumerate(zip(axes, metrics, strict=True)):
+            _rows(panel, metric, results)
+            panel.set_yticks(range(len(labels)), labels if place == 0 else [""] * len(labels))
+    yield Drawing("performance", "Means over runs, with 95% intervals.", figure)
+
+
+def _curves(axes: Axes, metric: str, results: Results) -> list[Any]:
+    handles, sizes = [], results.sizes
+    for method in results.methods:
+        mean, low, high = np.array([method.interval(metric, size) for size in sizes]).T
+        ink = colour(method.colour)
+        handles += axes.plot(sizes, mean, color=ink, marker=marker(method.colour), markersize=4)
+        axes.fill_between(sizes, low, high, color=ink, alpha=0.15, linewidth=0)
+    axes.set(xscale="log", xlabel=f"Training {results.unit}", ylabel=METRIC_NAMES[metric])
+    ticks = sizes[:: len(sizes) // 6 + 1]
+    axes.set_xticks(ticks, [f"{size / 1000:g}k" if size >= 1000 else str(size) for size in ticks])
+    axes.minorticks_off()
+    return handles
+
+
+def _rows(axes: Axes, metric: str, results: Results) -> None:
+    size = results.sizes[0]
+    for row, method in enumerate(results.methods):
+        (mean, low, high), ink = method.interval(metric, size), colour(method.colour)
+        runs = method.scores[metric][size]
+        axes.plot(runs, np.full(len(runs), row + 0.25), "|", color=ink, alpha=0.4, markersize=4)
+        axes.plot([low, high], [row, row], color=ink)
+        axes.plot(mean, row, marker(method.colour), color=ink)
+    axes.set(xlabel=METRIC_NAMES[metric], ylim=(len(results.methods) - 0.4, -0.6))
+    axes.locator_params(axis="x", nbins=5)

@@ -1,0 +1,18 @@
+"""Which figures an experiment gets."""
+
+from collections.abc import Iterator
+
+from basisforge.report.chains import chain_figure
+from basisforge.report.curves import performance_figure
+from basisforge.report.domains import domain_figures, policy_figures
+from basisforge.report.results import Results
+from basisforge.report.style import Drawing
+
+
+def experiment_figures(results: Results) -> Iterator[Drawing]:
+    yield from performance_figure(results)
+    yield from domain_figures(results)
+    for method in results.methods:
+        if "chain" in method.policies[0].diagnostics:
+            yield chain_figure(method)
+    yield from policy_figures(results)

@@ -1,0 +1,36 @@
+"""A page that is one file: text is escaped, and images are embedded."""
+
+import base64
+import math
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+_PACKAGES = ("basisforge", "numpy", "scipy", "numba", "gymnasium", "snakemake")
+
+
+def render_page(template: str, **content: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("basisforge.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": _number, "embedded": _embedded}
+    environment.tests["known"] = lambda value: value is not None and math.isfinite(value)
+    versions = {"Python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    return environment.get_template(template).render(versions=versions, **content)
+
+
+def _number(value: float) -> str:
+    return (f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.3g}").replace(
+        "-", "−"
+    )
+
+
+def _embedded(path: Path) -> str:
+    return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"

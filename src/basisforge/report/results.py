@@ -1,0 +1,53 @@
+"""An experiment's results, as figures and tables take them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from basisforge.domains.simulator import Simulator
+from basisforge.evaluation.intervals import Interval, mean_interval
+from basisforge.policy.linear import Policy
+
+METRIC_NAMES = {
+    "return": "Return",
+    "steps": "Steps",
+    "success": "Success rate",
+    "features": "Features",
+    "seconds": "Seconds to learn",
+}
+
+
+@dataclass
+class Method:
+    label: str
+    file_stem: str
+    colour: int
+    scores: dict[str, dict[int, list[float]]] = field(default_factory=dict)  # by metric, then size
+    policies: list[Policy] = field(default_factory=list)  # at the largest size, from run 0 on
+
+    def interval(self, metric: str, size: int) -> Interval:
+        interval = mean_interval(self.scores[metric][size])
+        if metric == "success":
+            return interval.clipped(0, 1)
+        return (
+            interval
+            if "return" in metric or metric[-5:] == "value"
+            else interval.clipped(0, float("inf"))
+        )
+
+
+class Results(NamedTuple):
+    name: str
+    source: Mapping[str, Any]
+    unit: str
+    domain: Simulator | None
+    methods: list[Method]
+
+    @property
+    def sizes(self) -> list[int]:
+        return sorted(self.methods[0].scores["features"])
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics to show, of those that every method has."""
+        return [name for name in METRIC_NAMES if all(name in m.scores for m in self.methods)]

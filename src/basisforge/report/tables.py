@@ -1,0 +1,52 @@
+"""An experiment's numbers, as plain data for the page."""
+
+from typing import Any
+
+import numpy as np
+
+from basisforge.evaluation.intervals import mean_interval
+from basisforge.learners.mhpi.diagnostics import acceptance_by_move, agreement
+from basisforge.report.results import METRIC_NAMES, Method, Results
+from basisforge.report.style import colour
+
+
+def experiment_summary(results: Results) -> dict[str, Any]:
+    """Return the methods' means at the largest sample size, and each one's gap to the best."""
+    size, lead = results.sizes[-1], results.metrics[0]
+    best = max(results.methods, key=lambda method: np.mean(method.scores[lead][size]))
+    rows = []
+    for method in results.methods:
+        gap = np.subtract(method.scores[lead][size], best.scores[lead][size])
+        rows.append(
+            {
+                "label": method.label,
+                "colour": colour(method.colour),
+                "intervals": [method.interval(metric, size) for metric in results.metrics],
+                "gap": None if method is best else mean_interval(gap),
+                "converged": np.mean(method.scores.get("converged", {}).get(size, np.nan)),
+                "rules": method.policies[0].rules,
+                "chain": _chain_summary(method),
+                "settings": method.policies[0].provenance["settings"],
+            }
+        )
+    return {
+        "name": results.name,
+        "source": results.source,
+        "samples": f"{size:,} {results.unit}",
+        "runs": len(best.scores[lead][size]),
+        "metrics": [METRIC_NAMES[metric] for metric in results.metrics],
+        "methods": rows,
+    }
+
+
+def _chain_summary(method: Method) -> dict[str, Any] | None:
+    chains = [p.diagnostics["chain"] for p in method.policies if "chain" in p.diagnostics]
+    if not chains:
+        return None
+    rates = [acceptance_by_move(chain) for chain in chains]
+    agreements = [value for value in map(agreement, chains) if value is not None]
+    return {
+        "acceptance": {m: np.mean([r[m] for r in rates if m in r]) for m in rates[0]},
+        "agreement": np.median(agreements) if agreements else None,
+        "simulator_steps": np.median([p.diagnostics["simulator_steps"] for p in method.policies]),
+    }

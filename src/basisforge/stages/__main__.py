@@ -1,0 +1,13 @@
+"""Run the job that a settings file describes: `python -m basisforge.stages SETTINGS.json`."""
+
+import importlib
+import json
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+from basisforge.foundation.errors import exit_on_mistake
+
+job = SimpleNamespace(**json.loads(Path(sys.argv[1]).read_text(encoding="utf-8")))
+with exit_on_mistake():
+    importlib.import_module(f"basisforge.stages.{job.stage}").run(job)

@@ -1,0 +1,39 @@
+"""Stage 4: one experiment's figures, and its part of the report."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+from basisforge.foundation.files import atomic, write_text
+from basisforge.policy.linear import load_policy
+from basisforge.report.experiment import experiment_figures
+from basisforge.report.results import Method, Results
+from basisforge.report.style import save_figures
+from basisforge.report.tables import experiment_summary
+from basisforge.stages.jobs import Plan
+from basisforge.stages.layout import folder_name, method_batches, run_file
+from basisforge.stages.metrics import score_rows
+from basisforge.stages.sources import simulator_from
+
+
+def run(job: SimpleNamespace) -> None:
+    methods = {
+        label: Method(label, folder_name(label), colour)
+        for label, colour in zip(job.methods, job.colours, strict=True)
+    }
+    for _, label, size, _, metric, value in score_rows(job.output, job.experiment, vars(job)):
+        methods[label].scores.setdefault(metric, {}).setdefault(size, []).append(value)
+    for label, size, key, runs in method_batches(job.experiment, vars(job)):
+        policies = methods[label].policies
+        for number in runs if size == job.sizes[-1] else ():
+            # Chains are pooled over the runs. Of any other learner the first run is shown.
+            if not policies or "chain" in policies[0].diagnostics:
+                policies.append(
+                    load_policy(run_file(Plan(job.output).result("learn", key), number))
+                )
+    domain = simulator_from(job.source if "domain" in job.source else None)
+    results = Results(job.experiment, job.source, job.unit, domain, list(methods.values()))
+    with atomic(job.result) as folder:
+        figures = save_figures(experiment_figures(results), folder, job.formats, job.dpi)
+        summary = experiment_summary(results) | {"figures": figures}
+        write_text(Path(folder, "summary.json"), json.dumps(summary, indent=1))

@@ -1,0 +1,64 @@
+"""The plan that the Snakefile reads: each job's settings, and the files that it takes and gives."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+RESULTS = {
+    "collect": "transitions/{key}",
+    "learn": "policies/{key}",
+    "evaluate": "scores/{key}.csv",
+    "metrics": "metrics.csv",
+    "figures": "figures/{key}",
+    "report": "report.html",
+}
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@dataclass
+class Plan:
+    output: str
+    jobs: dict[str, dict[str, dict[str, Any]]] = field(
+        default_factory=lambda: {s: {} for s in RESULTS}
+    )
+
+    def add(
+        self,
+        stage: str,
+        key: str,
+        settings: Mapping[str, Any],
+        after: Iterable[tuple[str, str]] = (),
+        files: Iterable[str] = (),
+    ) -> None:
+        """Add a job that reads the results of the jobs `after`, and a user's `files`."""
+        after = list(after)
+        upstream = _digest("".join(self.jobs[s][k]["digest"] for s, k in after))
+        places = {"stage": stage, "output": self.output, "result": self.result(stage, key)}
+        text = json.dumps({**settings, **places, "upstream": upstream}, sort_keys=True, default=str)
+        self.jobs[stage][key] = {
+            "settings": text,
+            "digest": _digest(text),
+            "results": [self.result(*job) for job in after],
+            "files": list(files),
+        }
+
+    def result(self, stage: str, key: str = "{key}") -> str:
+        return f"{self.output}/{RESULTS[stage].format(key=key)}"
+
+    def log(self, stage: str, key: str = "{key}") -> str:
+        return f"{self.output}/logs/{stage}/{key}.log"
+
+    def settings_file(self, stage: str = "{stage}", key: str = "{key}", digest: str = "") -> str:
+        """Return a path that changes with the settings, so that no record of a run is needed."""
+        return f"{self.output}/.jobs/{stage}/{key}/{digest or self.jobs[stage][key]['digest']}.json"
+
+    def inputs(self, stage: str, key: str) -> dict[str, Any]:
+        return {
+            "settings": self.settings_file(stage, key),
+            "results": self.jobs[stage][key]["results"],
+        }

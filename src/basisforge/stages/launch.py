@@ -1,0 +1,45 @@
+"""Starting the workflow: finding its files, and loading its config."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import yaml
+
+from basisforge.foundation.errors import InputError, exit_on_mistake
+from basisforge.stages.jobs import Plan
+
+
+def pipeline_folder() -> Path:
+    """Return the folder with the Snakefile: inside an installed package, or the checkout."""
+    package = Path(__file__).parents[1]
+    return package / "pipeline" if (package / "pipeline").is_dir() else package.parents[1]
+
+
+def load_plan(config: Mapping[str, Any]) -> Plan:
+    """Return the plan for Snakemake's `config`, or for `config.yaml` if that has no experiments."""
+    from basisforge.stages.planning import make_plan
+
+    with exit_on_mistake():
+        if config.keys() <= {"output", "seed", "figures"}:
+            config = read_config(pipeline_folder() / "config.yaml") | dict(config)
+        return make_plan(config)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        config = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path}: {error}") from None
+    if not isinstance(config, dict) or "experiments" not in config:
+        raise InputError(f"{path}: a config needs the key `experiments`. See `basisforge init`.")
+    return config
+
+
+def run_workflow(config: Path, options: Sequence[str]) -> NoReturn:
+    """Become Snakemake, running this config in the current folder."""
+    read_config(config)
+    files = ["--configfile", str(config), "--snakefile", str(pipeline_folder() / "Snakefile")]
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *files, *options])

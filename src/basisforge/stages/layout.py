@@ -1,0 +1,44 @@
+"""Where results go, under the output folder."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+
+def folder_name(label: str) -> str:
+    """Return a label as it is if that is safe on any file system, and else a form that is."""
+    safe = re.sub(r"[^a-z0-9_-]+", "_", label.lower()).lstrip("-")[:60]
+    return (
+        label if safe == label != "" else f"{safe}-{hashlib.sha256(label.encode()).hexdigest()[:6]}"
+    )
+
+
+def batches(runs: int, size: int) -> Iterator[tuple[str, list[int]]]:
+    """Yield each batch's name and runs. The name covers a full batch, so more runs keep it."""
+    for first in range(0, runs, size):
+        yield f"runs-{first}-{first + size - 1}", list(range(first, min(first + size, runs)))
+
+
+def run_file(folder: str | Path, run: int | None) -> Path:
+    return Path(folder, "log.h5" if run is None else f"run-{run}.h5")
+
+
+def sample_file(job: Any, run: int) -> Path:
+    """Return the transitions that a run learns from. All runs on a log share one file."""
+    return run_file(job.transitions, None if job.size == "log" else run)
+
+
+def method_key(experiment: str, method: str, size: int | str, batch: str) -> str:
+    return f"{folder_name(experiment)}/{folder_name(method)}/{size}/{batch}"
+
+
+def method_batches(
+    experiment: str, outline: Mapping[str, Any]
+) -> Iterator[tuple[str, int | str, str, list[int]]]:
+    """Yield the method, sample size, key and runs of each batch that an experiment learns."""
+    for method in outline["methods"]:
+        for size in outline["sizes"]:
+            for batch, runs in batches(outline["runs"], outline["batch"]):
+                yield method, size, method_key(experiment, method, size, batch), runs

@@ -1,0 +1,19 @@
+"""The experiments' figures and summaries, joined into `report.html`."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+from basisforge.foundation.files import write_text
+from basisforge.report.page import render_page
+from basisforge.stages.jobs import Plan
+from basisforge.stages.layout import folder_name
+
+
+def run(job: SimpleNamespace) -> None:
+    folders = [Path(Plan(job.output).result("figures", folder_name(n))) for n in job.experiments]
+    experiments = [
+        json.loads((folder / "summary.json").read_text(encoding="utf-8")) | {"folder": folder}
+        for folder in folders
+    ]
+    write_text(job.result, render_page("study.html", experiments=experiments, seed=job.seed))

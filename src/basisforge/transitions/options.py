@@ -1,0 +1,80 @@
+"""What a user can say about a log."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, ConfigDict, field_validator
+
+from basisforge.foundation.errors import choices
+from basisforge.foundation.settings import Settings
+
+MAX_COLUMNS, MAX_CATEGORIES, MAX_ACTIONS = 10_000, 10_000, 500
+
+# Each role, with the column names that take it by default.
+ROLES = {
+    "action": ("action",),
+    "reward": ("reward",),
+    "episode": ("episode", "episode_id"),
+    "step": ("step", "timestep", "t"),
+    "terminated": ("terminated", "terminal", "done"),
+    "truncated": ("truncated", "timeout"),
+    "action_probability": ("action_probability", "propensity"),
+    "legal_actions": ("legal_actions",),
+}
+
+
+class LogOptions(Settings):
+    """On the command line each is an option of the same name, such as `--ends terminated`."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    columns: dict[str, str] = {}  # noqa: RUF012
+    """The column for a role, such as `action: dose`, where its name is not the default one."""
+    observations: list[str] | None = None
+    """The only columns that a policy may use, in this order. By default all without a role."""
+    ignore: list[str] = []  # noqa: RUF012
+    """Columns to leave out."""
+    categorical: list[str] = []  # noqa: RUF012
+    """Columns to take as labels even though they hold numbers."""
+    cuts: dict[str, Annotated[list[float], AfterValidator(lambda c: sorted(set(c)))]] = {}  # noqa: RUF012
+    """Your own cut points for a column of numbers."""
+    ends: Literal["terminated", "truncated"] | None = None
+    """How an episode ended where no flag says so."""
+    gaps: Literal["break", "ignore"] = "break"
+    """Whether a jump in a regular `step` column means that rows are missing."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the numbers leave it open."""
+    date_format: str | None = None
+    """How `step` spells a time, such as `%d/%m/%Y`, where the dates leave it open."""
+    encoding: str = "utf-8"
+    """The text encoding of a CSV file."""
+    sheet: str | None = None
+    """The sheet of a workbook, where several hold a log."""
+
+    @field_validator("columns")
+    @classmethod
+    def _known_roles(cls, columns: dict[str, str]) -> dict[str, str]:
+        for role in columns.keys() - ROLES.keys():
+            raise ValueError(f"unknown role {role!r}. {choices(role, ROLES)}")
+        return columns
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            return codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(
+                f"unknown encoding {encoding!r}: try utf-8, utf-16 or cp1252"
+            ) from None
+
+
+def name_key(name: object) -> str:
+    """Return what names are matched by: no letter case, spaces or underscores."""
+    return re.sub(r"[\s_]", "", str(name)).casefold()
+
+
+def format_suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix

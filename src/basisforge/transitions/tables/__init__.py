@@ -1,0 +1,1 @@
+"""Logs that are tables, with a row for each decision."""

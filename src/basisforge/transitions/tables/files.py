@@ -1,0 +1,87 @@
+"""Opening a table in any of its formats."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from basisforge.foundation.errors import InputError, choices
+from basisforge.transitions.options import LogOptions, format_suffix
+from basisforge.transitions.tables.delimited import read_delimited
+from basisforge.transitions.tables.table import Table, Wanted, column_names, header_matches
+
+_HEAD_ROWS = 100
+
+
+def open_table(
+    source: Any, options: LogOptions, wanted: Wanted, as_text: Collection[str] | None = None
+) -> Table:
+    """Return the table in a file, or in a pandas or Polars DataFrame."""
+    if not isinstance(source, Path):
+        return Table.of(source if isinstance(source, pl.DataFrame) else _from_pandas(source))
+    suffix = format_suffix(source)
+    try:
+        if suffix in (".parquet", ".pq"):
+            return Table.of(pl.read_parquet(source, glob=False))
+        if suffix in (".jsonl", ".ndjson"):
+            content = source.read_bytes().removeprefix(b"\xef\xbb\xbf")
+            return Table.of(pl.read_ndjson(content, infer_schema_length=None))
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"the file is not valid {suffix[1:]}: {error}") from None
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        return _read_workbook(source, options, wanted)
+    return read_delimited(source, options, wanted, as_text)
+
+
+def _read_workbook(path: Path, options: LogOptions, wanted: Wanted) -> Table:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path)
+        if options.sheet not in (None, *book.sheet_names):
+            raise InputError(
+                f"no sheet {options.sheet!r}. {choices(options.sheet, book.sheet_names)}"
+            )
+        headers = {}
+        for name in [options.sheet] if options.sheet else book.sheet_names:
+            head = book.load_sheet(
+                name, header_row=None, skip_rows=0, n_rows=_HEAD_ROWS, dtypes="string"
+            )
+            rows = pl.DataFrame(head).rows()
+            fits = [(header_matches(row, wanted), sum(map(bool, row))) for row in rows]
+            if fits:
+                headers[name] = max(fits)[0], (line := fits.index(max(fits))), rows[line]
+        if not headers:
+            raise InputError("the workbook is empty")
+        sheet, *others = sorted(headers, key=lambda name: -headers[name][0])
+        if others and headers[others[0]][0] == len(wanted):
+            raise InputError(f"sheets {sheet!r} and {others[0]!r} both fit: choose with `--sheet`")
+        _, line, cells = headers[sheet]
+        body = book.load_sheet(
+            sheet,
+            header_row=None,
+            skip_rows=line + 1,
+            column_names=column_names(cells),
+            schema_sample_rows=None,
+        )
+        return Table.of(pl.DataFrame(body), line + 2)
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"the file is not a valid workbook: {error}") from None
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    if not hasattr(frame, "iloc"):
+        raise InputError(f"a log is a path or a DataFrame, not a {type(frame).__name__}")
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    columns = []
+    for name, (_, column) in zip(
+        column_names(list(map(str, frame.columns))), frame.items(), strict=True
+    ):
+        values = column.to_numpy()
+        if values.dtype == object:
+            cells = column.astype(object).where(column.notna(), None)
+            values = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells]
+        columns.append(pl.Series(name, values, strict=False))
+    return pl.DataFrame(columns)

@@ -1,0 +1,63 @@
+import gymnasium
+import numpy as np
+import polars as pl
+import pytest
+from gymnasium import spaces
+
+import basisforge
+
+
+class Corridor(gymnasium.Env):
+    """Walk right to cell 7. Neither cells nor actions are numbered from zero."""
+
+    observation_space = spaces.Dict(cell=spaces.Discrete(5, start=3), lamp=spaces.MultiBinary(1))
+    action_space = spaces.Discrete(3, start=-1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell = 3
+        return self.seen(), self.info()
+
+    def step(self, action):
+        assert self.info()["action_mask"][action + 1]
+        self.cell += action
+        return self.seen(), -1, self.cell == 7, False, self.info()
+
+    def seen(self):
+        return {"cell": self.cell, "lamp": self.np_random.integers(2, size=1)}
+
+    def info(self):
+        return {"action_mask": np.array([self.cell > 3, 1, 1], np.int8)}
+
+
+gymnasium.register("Corridor-v0", Corridor, max_episode_steps=30, reward_threshold=-4)
+
+
+@pytest.mark.parametrize("collector", ["random", "sarsa"])
+def test_a_users_environment_is_solved_in_its_own_terms(collector):
+    simulator = basisforge.make_simulator(gymnasium="Corridor-v0")
+    sample = basisforge.collect(simulator, steps=500, collector=collector)
+    policy = basisforge.MHPI(proposals=10).fit(sample, simulator)
+    assert simulator.succeeded(basisforge.simulate(policy, simulator, 5)).all()
+    assert policy.act({"cell": 5, "lamp": 1}) == 1
+
+
+def test_an_environments_time_limit_is_not_terminal():
+    sample = basisforge.collect(basisforge.make_simulator(gymnasium="MountainCar-v0"), episodes=2)
+    assert (len(sample), sample.truncated.sum(), sample.terminated.sum()) == (400, 2, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("Pendulum-v1", "needs Discrete actions"), ("CartPol-v1", "CartPole")]
+)
+def test_an_unusable_environment_is_named(name, message):
+    with pytest.raises(ValueError, match=message):
+        basisforge.make_simulator(gymnasium=name)
+
+
+def test_a_log_with_columns_in_another_order_is_not_scored(root):
+    frame = pl.read_csv(root / "data/cartpole.csv")
+    swapped = frame.select("angle", "position", "spin", pl.exclude("angle", "position", "spin"))
+    simulator = basisforge.make_simulator(gymnasium="CartPole-v1")
+    with pytest.raises(basisforge.InputError, match="environment's order"):
+        simulator.check_log(basisforge.read_transitions(swapped))

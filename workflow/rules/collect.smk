@@ -1,0 +1,16 @@
+rule collect:
+    """Draw a batch of samples from a simulator, or read a log."""
+    input:
+        unpack(lambda wildcards: plan.inputs("collect", wildcards.key)),
+        # A log counts by its content, whose digest is in the settings, and not by its time stamp.
+        files=lambda wildcards: ancient(plan.jobs["collect"][wildcards.key]["files"]),
+    output:
+        directory(plan.result("collect")),
+    log:
+        plan.log("collect"),
+    conda:
+        "../../environment.yml"
+    params:
+        python=PYTHON,
+    shell:
+        RUN_STAGE

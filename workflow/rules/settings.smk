@@ -1,0 +1,22 @@
+wildcard_constraints:
+    key=r"[\w-]+(/[\w-]+){0,3}",
+    stage="[a-z]+",
+    digest="[0-9a-f]{16}",
+
+
+rule settings:
+    """Write a job's settings under their digest, in place of any earlier ones.
+
+    New settings make a new input, so the job reruns even if `.snakemake/` is gone.
+    """
+    output:
+        plan.settings_file(digest="{digest}"),
+    log:
+        plan.log("settings", "{stage}/{key}/{digest}"),
+    localrule: True
+    conda:
+        "../../environment.yml"
+    params:
+        text=lambda wildcards: plan.jobs[wildcards.stage][wildcards.key]["settings"],
+    shell:
+        'rm -f -- "$(dirname -- {output:q})"/*.json && printf %s {params.text:q} >{output:q}'
