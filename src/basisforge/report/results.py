@@ -13,7 +13,7 @@ METRIC_NAMES = {
     "steps": "Steps",
     "success": "Success rate",
     "features": "Features",
-    "seconds": "Seconds to learn",
+    "seconds": "Seconds",
 }
 
 

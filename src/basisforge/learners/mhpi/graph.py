@@ -1,7 +1,7 @@
 """Representations: sets of AND/OR rules that are closed under their operands."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from basisforge.features.logical import Node, make_rule
 
@@ -38,12 +38,14 @@ def removed(graph: Graph, rule: Node) -> Graph:
 def mutated(graph: Graph, rule: Node) -> Graph | None:
     """Swap a rule's operator, there and in all that uses it. None if the result already exists."""
     depth, operator, left, right = rule
-    new: dict[Any, Any] = {rule: (depth, 1 - operator, left, right)}
+    new = {rule: (depth, 1 - operator, left, right)}
     if new[rule] in graph:
         return None
+
+    def renewed(node: Node) -> Node:
+        return new.get(node, node)
+
     for other in graph:
         if other[2] in new or other[3] in new:
-            new[other] = make_rule(
-                other[1], new.get(other[2], other[2]), new.get(other[3], other[3])
-            )
-    return tuple(sorted(new.get(other, other) for other in graph))
+            new[other] = make_rule(other[1], renewed(other[2]), renewed(other[3]))
+    return tuple(sorted(map(renewed, graph)))
