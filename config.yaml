@@ -38,3 +38,21 @@ experiments:
     methods:
       primitives: {learner: lspi}
       mhpi: {learner: mhpi, budget: 150000}
+
+  pendulum-pixels:
+    source: {domain: pendulum-pixels}
+    samples: {episodes: [50, 200]}
+    runs: 3
+    methods:
+      paper: {learner: encoder, preset: paper}
+      encoder: {learner: encoder}
+      random-projection: {learner: random-projection, preset: paper}
+
+  blackjack-digits:
+    source: {domain: blackjack-digits, images_per_digit: 10}
+    samples: {episodes: [2000, 20000]}
+    runs: 2
+    methods:
+      paper: {learner: encoder, preset: paper}
+      encoder: {learner: encoder}
+      true-state: {learner: lspi, basis: indicators, observe: state}

@@ -23,6 +23,11 @@ _PUBLIC = Catalogue(
     {
         "FixedBasis": "basisforge.learners.fixed_basis:FixedBasis",
         "InputError": "basisforge.foundation.errors:InputError",
+        "BatchIFDD": "basisforge.learners.greedy_growth:BatchIFDD",
+        "LinearEncoder": "basisforge.learners.encoder.learner:LinearEncoder",
+        "OMPTD": "basisforge.learners.greedy_growth:OMPTD",
+        "RandomProjection": "basisforge.learners.random_projection:RandomProjection",
+        "model_errors": "basisforge.evaluation.model_errors:model_errors",
         "MHPI": "basisforge.learners.mhpi.learner:MHPI",
         "Policy": "basisforge.policy.linear:Policy",
         "Transitions": "basisforge.transitions.data:Transitions",

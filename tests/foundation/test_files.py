@@ -45,7 +45,7 @@ def setting(name, value):
         (truncate, "truncated"),
         (setting("format_version", "99"), "format version 99, which is newer"),
         (setting("content", '"transitions"'), "not a basisforge policy file"),
-        (setting("features/kind", '"os:system"'), "damaged"),
+        (setting("features/type", '"os:system"'), "damaged"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_named_for_what_it_is(stored, tmp_path, damage, message):

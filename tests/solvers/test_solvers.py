@@ -62,9 +62,9 @@ def test_blocksworld_optimum_is_a_move_and_a_quarter_for_each_block(blocks, stat
     values = optimal_values(model, 1.0)
     assert len(model.states) + 1 == states
     assert 1 + (1 - values[0].max()) / 0.001 == pytest.approx(steps)
-    assert policy_values(model, values.argmax(axis=1), 1.0, 100)[0] == pytest.approx(
-        values[0].max()
-    )
+    assert policy_values(model, np.eye(blocks**2)[values.argmax(axis=1)], 1.0, 100)[
+        0
+    ] == pytest.approx(values[0].max())
 
 
 def test_the_shortest_path_through_the_maze_has_twenty_steps():

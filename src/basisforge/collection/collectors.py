@@ -17,7 +17,9 @@ from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import located
+from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
+from basisforge.transitions.schema import Schema
 
 MAX_DRAWS = 2_000
 _PILOT_STEPS, _PILOT_BUCKETS = 2_000, 10
@@ -56,9 +58,11 @@ def record(
     rng: np.random.Generator,
     actor: Actor | None = None,
     sarsa: Sarsa | None = None,
+    schema: Schema | None = None,
 ) -> Transitions:
     """Return episodes that are ε-greedy for `actor`, or uniformly random without one."""
-    dynamics, actions = simulator.dynamics(), len(simulator.observed_schema().actions)
+    schema = schema or simulator.observed_schema()
+    dynamics, actions = simulator.connect(schema), len(schema.actions)
     loop, size = loop_for(dynamics, record_episode), settings.sizes[0]
     horizon = settings.horizon or simulator.horizon
     remaining = size if settings.unit == "steps" else size * horizon
@@ -76,10 +80,13 @@ def record(
         if (remaining := remaining - steps) == 0:
             break
     whole = Tape(*map(np.concatenate, zip(*pieces, strict=True)))
-    return _assemble(simulator, whole, *map(np.array, zip(*ends, strict=True)))
+    sample = _assemble(simulator, rng, whole, *map(np.array, zip(*ends, strict=True)))
+    return sample if sample.true_schema else replace(sample, schema=schema)
 
 
-def _assemble(simulator: Simulator, tape: Tape, lengths: Any, ended: Any) -> Transitions:
+def _assemble(
+    simulator: Simulator, rng: np.random.Generator, tape: Tape, lengths: Any, ended: Any
+) -> Transitions:
     episode = np.repeat(np.arange(len(lengths)), lengths)
     state, last = np.arange(len(episode)) + episode, np.diff(episode, append=-1) != 0
     if not np.isfinite(tape.rewards[state]).all() or np.isinf(tape.states).any():
@@ -87,7 +94,7 @@ def _assemble(simulator: Simulator, tape: Tape, lengths: Any, ended: Any) -> Tra
     hidden = simulator.observed_schema() != simulator.state_schema()
     return Transitions(
         schema=simulator.observed_schema(),
-        observations=simulator.observe(tape.states),
+        observations=simulator.observe(tape.states, rng),
         state=state,
         actions=tape.actions[state],
         rewards=tape.rewards[state],
@@ -109,3 +116,14 @@ def _sarsa_features(simulator: Simulator, rng: np.random.Generator) -> LogicalFe
         return features_for(schema, np.empty((0, schema.width)), _PILOT_BUCKETS)
     pilot = record(simulator, Samples(steps=[_PILOT_STEPS]), rng)
     return primitive_features(pilot.with_true_state(), _PILOT_BUCKETS)
+
+
+def follow(
+    policy: Policy, simulator: Simulator, episodes: int, horizon: int, rng: np.random.Generator
+) -> Transitions:
+    """Return episodes that are ε-greedy for a policy, in the schema that it observes."""
+    actor = simulator.actor(policy, int(episode_seeds(rng, 1)[0]))
+    sample = record(
+        simulator, Samples(episodes=[episodes], horizon=horizon), rng, actor, None, policy.schema
+    )
+    return sample if policy.schema == sample.schema else sample.with_true_state()

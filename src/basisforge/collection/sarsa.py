@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisforge.features.logical import LogicalActor
 from basisforge.features.rows import NONE
+from basisforge.features.sparse import SparseActor
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import compiled_methods, kernel
 
@@ -20,7 +20,7 @@ def learning_rate(episode: int) -> float:
 
 @compiled_methods
 class Sarsa(NamedTuple):
-    actor: LogicalActor
+    actor: SparseActor
     gamma: float
     rate: float
 

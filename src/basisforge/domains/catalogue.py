@@ -13,6 +13,8 @@ DOMAINS = Catalogue(
         "maze": "basisforge.domains.maze:Maze",
         "blocksworld": "basisforge.domains.blocksworld:BlocksWorld",
         "pendulum": "basisforge.domains.pendulum:Pendulum",
+        "pendulum-pixels": "basisforge.domains.pendulum_pixels:PendulumPixels",
+        "blackjack-digits": "basisforge.domains.blackjack:BlackjackDigits",
     },
 )
 GYMNASIUM = "basisforge.domains.from_gymnasium:GymnasiumSimulator"

@@ -1,6 +1,6 @@
 """Any Gymnasium environment with discrete actions as a simulator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
@@ -10,7 +10,6 @@ import numpy as np
 
 from basisforge.domains.simulator import RUNNING, TERMINATED, TRUNCATED, Episodes, Simulator
 from basisforge.domains.spaces import Bounded, flatten, is_image, space_columns
-from basisforge.features.maps import Actor
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError, choices
 from basisforge.foundation.settings import Count
@@ -101,16 +100,16 @@ class GymnasiumSimulator(Simulator):
     def new_state(self) -> Array:
         return super().new_state().astype(np.uint8 if self._image else np.float64)
 
-    def observe(self, states: Array) -> Observations:
+    def observe(self, states: Array, rng: np.random.Generator) -> Observations:
         if not self._image:
             return states
         frames = states.reshape(len(states) * self.frames, -1)
         return FrameStack.of(frames, np.arange(len(frames)).reshape(len(states), -1))
 
     def dynamics(self) -> GymnasiumDynamics:
-        return self.connect(self.state_schema())[0]
+        return self.connect(self.state_schema())
 
-    def connect(self, schema: Schema) -> tuple[GymnasiumDynamics, Callable[[Actor], Actor]]:
+    def connect(self, schema: Schema) -> GymnasiumDynamics:
         own = self.state_schema()
         if schema.width != own.width:
             raise InputError(
@@ -127,7 +126,7 @@ class GymnasiumSimulator(Simulator):
                 f"{self.gymnasium} has no action {stray!r}. {choices(stray, own.actions)}"
             )
         schema = replace(schema, actions=tuple(own.actions[place] for place in places))
-        return GymnasiumDynamics(self.env, schema, self._order(schema)), lambda actor: actor
+        return GymnasiumDynamics(self.env, schema, self._order(schema))
 
     def check_log(self, transitions: Transitions) -> None:
         """Refuse a log whose columns cannot be this environment's observations."""

@@ -1,15 +1,18 @@
 """What a simulator is: settings that yield dynamics, a schema and a paper's conventions."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import gymnasium
 import numpy as np
 
+from basisforge.features.layers import Chained
 from basisforge.features.maps import Actor
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.settings import Count, Settings
+from basisforge.policy.linear import Policy
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.schema import Schema
 
@@ -46,6 +49,7 @@ class Simulator(Settings):
     gamma: ClassVar[float] = 0.99
     samples: ClassVar[Mapping[str, Any]] = {"steps": [10_000]}  # defaults for a config's `samples`
     paper: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # what `preset: paper` adds, by learner
+    has_exact_metrics: ClassVar[bool] = False  # whether evaluation compares with the optimum
 
     horizon: Count = 100
     """An episode is cut off after this many steps."""
@@ -73,7 +77,7 @@ class Simulator(Settings):
         """What a policy observes."""
         return self.state_schema()
 
-    def observe(self, states: Array) -> Observations:
+    def observe(self, states: Array, rng: np.random.Generator) -> Observations:
         """Return what a policy observes in each state."""
         return states
 
@@ -83,13 +87,27 @@ class Simulator(Settings):
     def new_state(self) -> Array:
         return np.zeros(self.state_schema().width)
 
-    def connect(self, schema: Schema) -> tuple[Dynamics, Callable[[Actor], Actor]]:
-        """Return dynamics for policies with this schema, and what lets their actors see states."""
-        if schema != self.state_schema():
-            raise InputError(
-                "the policy was learned on other columns or actions than this domain's"
+    def camera(self, seed: int) -> Any:
+        """For a domain of images, the layer that draws a state. It agrees with `observe`."""
+        raise NotImplementedError
+
+    def files(self) -> list[Path]:
+        """The user's files that the simulator reads."""
+        return []
+
+    def connect(self, schema: Schema) -> Dynamics:
+        """Return the dynamics for policies with this schema."""
+        if schema not in (self.state_schema(), self.observed_schema()):
+            raise InputError("the policy was learned on other columns or actions than the domain's")
+        return self.dynamics()
+
+    def actor(self, policy: Policy, seed: int) -> Actor:
+        """Return a policy's actor for states, behind a camera if it looks at images of them."""
+        if policy.schema.image and not self.state_schema().image:
+            return Chained(
+                self.camera(seed), np.zeros(policy.schema.width, np.uint8), policy.actor()
             )
-        return self.dynamics(), lambda actor: actor
+        return policy.actor()
 
 
 def is_compiled(dynamics: Dynamics) -> bool:

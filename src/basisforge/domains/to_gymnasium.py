@@ -40,7 +40,10 @@ class DomainEnv(gymnasium.Env[Array, Any]):
         return self._observation(), reward, terminated, truncated, self._info()
 
     def _observation(self) -> Array:
-        space, seen = self.observation_space, self._simulator.observe(self._state[None])[0]
+        space, seen = (
+            self.observation_space,
+            self._simulator.observe(self._state[None], self.np_random)[0],
+        )
         return seen.astype(space.dtype).reshape(space.shape)
 
     def _info(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The numbers reported for one policy."""
 
 from basisforge.domains.simulator import Simulator
+from basisforge.evaluation.exact import ExactMetrics
 from basisforge.evaluation.rollouts import simulate
 from basisforge.policy.linear import Policy
 
@@ -16,10 +17,11 @@ def simulated_metrics(
     policy: Policy, simulator: Simulator, episodes: int, seed: int
 ) -> dict[str, float]:
     """Return means over test episodes, which no learner saw."""
+    exact = ExactMetrics(simulator)(policy, seed) if simulator.has_exact_metrics else {}
     tests = simulate(policy, simulator, episodes, seed)
     measures = {
         "return": tests.returns,
         "steps": tests.steps,
         "success": simulator.succeeded(tests),
     }
-    return {name: float(each.mean()) for name, each in measures.items() if each is not None}
+    return exact | {name: float(each.mean()) for name, each in measures.items() if each is not None}

@@ -26,7 +26,7 @@ class Rollouts:
 
     def __init__(self, simulator: Simulator, schema: Schema) -> None:
         self.simulator, self.spent = simulator, 0
-        self._dynamics, self._sight = simulator.connect(schema)
+        self._dynamics = simulator.connect(schema)
         self._loop, self.compiled = loop_for(self._dynamics, _roll_out), is_compiled(self._dynamics)
         actions, state = len(schema.actions), simulator.new_state()
         self._scratch = state, np.empty(actions, bool), np.empty(actions)
@@ -36,9 +36,10 @@ class Rollouts:
         self, policy: Policy, seeds: Array, horizon: int | None = None, starts: Array | None = None
     ) -> Episodes:
         """Run an episode for each seed. The first `len(starts)` begin in those states."""
-        actor, out = self._sight(policy.actor()), np.empty((4, len(seeds)))
+        actor, out = self.simulator.actor(policy, int(seeds[0]) ^ 1), np.empty((4, len(seeds)))
         starts = self._no_starts if starts is None else starts
-        rules = horizon or self.simulator.horizon, policy.gamma, policy.tolerance
+        limit = self.simulator.horizon
+        rules = min(horizon or limit, limit), policy.gamma, policy.tolerance
         self.spent += self._loop(self._dynamics, actor, seeds, starts, *rules, *self._scratch, out)
         return Episodes(out[0], out[1], out[2], out[3] > 0)
 

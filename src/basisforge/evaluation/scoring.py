@@ -10,6 +10,7 @@ from basisforge.evaluation.rollouts import Rollouts
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.seeds import stream
 from basisforge.policy.linear import Policy
+from basisforge.transitions.data import Transitions
 
 _SHORTLIST = 5
 
@@ -43,21 +44,33 @@ class Scorers(NamedTuple):
     validation: Scorer  # thorough, for the few that remain
 
     @classmethod
-    def simulated(cls, rollouts: Rollouts, seed: int, episodes: int | None = None) -> "Scorers":
+    def simulated(
+        cls,
+        rollouts: Rollouts,
+        seed: int,
+        episodes: int | None,
+        short: int,
+    ) -> "Scorers":
+        """Return scorers that cut episodes off after `short` steps in the search only."""
         episodes, rng = episodes or (100 if rollouts.compiled else 30), stream(seed, "validation")
-        counts = max(1, episodes // 5), max(1, episodes // 5), episodes
-        return cls(*(RolloutScorer(rollouts, episode_seeds(rng, count)) for count in counts))
+        sizes = (max(1, episodes // 10), short), (max(1, episodes // 5), None), (episodes, None)
+        return cls(*(RolloutScorer(rollouts, episode_seeds(rng, n), steps) for n, steps in sizes))
 
 
-def choose(policies: Sequence[Policy], scorers: Scorers) -> int:
+def telling_horizon(transitions: Transitions) -> int:
+    """Return an episode length that is enough to tell most policies apart."""
+    return max(300, 2 * int(np.bincount(transitions.episode).max()))
+
+
+def choose(policies: Sequence[Policy], scorers: Scorers, errors: float = 1.0) -> int:
     """Return the place of the earliest policy that fresh episodes cannot tell from the best."""
-    places = np.arange(len(policies))
+    places = list(range(len(policies)))
     if len(policies) > _SHORTLIST:
         means = np.array([scorers.screening(policy).mean() for policy in policies])
-        places = np.sort(np.argsort(-means, kind="stable")[:_SHORTLIST])
+        places = sorted({0, *np.argsort(-means, kind="stable")[: _SHORTLIST - 1].tolist()})
     if len(places) == 1:
         return 0
-    return int(places[first_near_best([scorers.validation(policies[i]) for i in places.tolist()])])
+    return places[first_near_best([scorers.validation(policies[i]) for i in places], errors)]
 
 
 def first_near_best(scores: list[Array], errors: float = 1.0) -> int:

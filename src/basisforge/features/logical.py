@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from basisforge.features.rows import NONE, SparseRows, sum_active_weights
+from basisforge.features.rows import NONE, SparseRows
+from basisforge.features.sparse import SparseActor, sparse_rows
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import compiled_methods, kernel
 from basisforge.transitions.frames import Observations
@@ -63,9 +64,7 @@ class LogicalFeatures(NamedTuple):
         return nodes
 
     def rows(self, observations: Observations) -> SparseRows:
-        slots = np.empty((len(observations), len(self.edges) + len(self.rules)), np.int32)
-        _fill_rows(self, np.ascontiguousarray(observations[:], np.float64), slots)
-        return SparseRows(slots, self.k)
+        return sparse_rows(self, observations, len(self.edges) + len(self.rules))
 
     def extend(self, columns: Array) -> SparseRows:
         """Add the rules' slots to rows that hold only the columns'."""
@@ -73,8 +72,8 @@ class LogicalFeatures(NamedTuple):
         _extend_rows(self, columns, slots)
         return SparseRows(slots, self.k)
 
-    def actor(self, weights: Array) -> "LogicalActor":
-        return LogicalActor(self, weights, np.empty(len(self.edges) + len(self.rules), np.int32))
+    def actor(self, weights: Array) -> SparseActor:
+        return SparseActor(self, weights, np.empty(len(self.edges) + len(self.rules), np.int32))
 
     def names(self, schema: Schema) -> list[str]:
         columns = np.repeat(range(len(self.edges)), np.diff(self.first)).tolist()
@@ -137,26 +136,8 @@ class LogicalFeatures(NamedTuple):
             slots[len(self.edges) + i] = self.first[-1] + i if holding >= needed else NONE
 
 
-@compiled_methods
-class LogicalActor(NamedTuple):
-    features: LogicalFeatures
-    weights: Array
-    slots: Array
-
-    @kernel
-    def values(self, observation: Array, out: Array) -> None:
-        self.features.fill(observation, self.slots)
-        sum_active_weights(self.slots, self.weights, out)
-
-
 def _number(value: float) -> str:
     return f"{value + 0.0:.15g}"
-
-
-@kernel
-def _fill_rows(features: LogicalFeatures, observations: Array, slots: Array) -> None:
-    for row in range(len(slots)):
-        features.fill(observations[row], slots[row])
 
 
 @kernel

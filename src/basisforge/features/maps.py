@@ -5,6 +5,7 @@ from typing import Any, Protocol
 from basisforge.features.rows import Rows
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.catalogue import Catalogue
+from basisforge.foundation.hdf5 import Group
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.schema import Schema
 
@@ -12,6 +13,11 @@ FEATURE_MAPS = Catalogue(
     "feature map",
     {
         "LogicalFeatures": "basisforge.features.logical:LogicalFeatures",
+        "Indicators": "basisforge.features.indicators:Indicators",
+        "DenseFeatures": "basisforge.features.dense:DenseFeatures",
+        "Inputs": "basisforge.features.layers:Inputs",
+        "Products": "basisforge.features.layers:Products",
+        "Bumps": "basisforge.features.layers:Bumps",
     },
 )
 
@@ -23,7 +29,7 @@ class Actor(Protocol):
 
 
 class FeatureMap(Protocol):
-    """A NamedTuple of arrays and numbers, which is all that a policy file stores of it."""
+    """A NamedTuple of arrays, numbers and layers, which is all that a policy file stores of it."""
 
     @property
     def k(self) -> int:
@@ -40,3 +46,16 @@ class FeatureMap(Protocol):
     def names(self, schema: Schema) -> list[str]: ...
 
     def _asdict(self) -> dict[str, Any]: ...
+
+
+def to_tree(features: Any) -> Group:
+    parts = features._asdict().items()
+    fields = {name: to_tree(part) if isinstance(part, tuple) else part for name, part in parts}
+    return Group(fields, type=type(features).__name__)
+
+
+def from_tree(tree: Group) -> Any:
+    # Only the table's own entries: a file never names code to import.
+    kind = FEATURE_MAPS.load(FEATURE_MAPS.entries[tree["type"]])
+    parts = (tree.get(name) for name in kind._fields)
+    return kind(*(from_tree(part) if isinstance(part, Group) else part for part in parts))

@@ -12,7 +12,7 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.schema import Column, Schema
 
 MAX_FEATURES = 5_000
-_QUANTILE_ROWS = 200_000
+_SAMPLED_ROWS = 200_000
 
 
 def primitive_features(transitions: Transitions, buckets: int) -> LogicalFeatures:
@@ -21,9 +21,22 @@ def primitive_features(transitions: Transitions, buckets: int) -> LogicalFeature
         raise InputError(
             "images have no binary primitives: use the learner `encoder`, or `observe: state`"
         )
-    stride = math.ceil(len(transitions) / _QUANTILE_ROWS)
-    seen = transitions.observations[transitions.state[::stride]]
-    return features_for(transitions.schema, seen, buckets)
+    return features_for(transitions.schema, sampled_observations(transitions), buckets)
+
+
+def sampled_observations(transitions: Transitions) -> Array:
+    """Return the observations that steps start from, evenly thinned if there are very many."""
+    return transitions.observations[
+        transitions.state[:: math.ceil(len(transitions) / _SAMPLED_ROWS)]
+    ]
+
+
+def check_size(features: int) -> None:
+    if features > MAX_FEATURES:
+        raise InputError(
+            f"this would take more than the limit of {MAX_FEATURES:,} features. Leave columns "
+            "out, group their labels, or choose a smaller basis."
+        )
 
 
 def features_for(schema: Schema, seen: Array, buckets: int) -> LogicalFeatures:
@@ -31,11 +44,7 @@ def features_for(schema: Schema, seen: Array, buckets: int) -> LogicalFeatures:
     edges = [_edges(c, values, buckets) for c, values in zip(schema.columns, seen.T, strict=True)]
     gaps = np.isnan(seen).any(axis=0)
     first = np.cumsum([0, *(np.array([len(row) - 1 for row in edges]) + gaps)], dtype=np.int32)
-    if first[-1] > MAX_FEATURES:
-        raise InputError(
-            f"the columns give {first[-1]:,} primitive features, and the limit is "
-            f"{MAX_FEATURES:,}. Leave columns out, or use fewer buckets."
-        )
+    check_size(first[-1])
     padded = np.full((len(edges), max(map(len, edges))), np.inf)
     for row, column_edges in zip(padded, edges, strict=True):
         row[: len(column_edges)] = column_edges

@@ -56,6 +56,36 @@ class DenseRows(NamedTuple):
         _add_dense(self.matrix, right.matrix, ordered, block[order], gathered, product, out)
 
 
+class PerActionRows(NamedTuple):
+    """Dense features that differ from one action to another."""
+
+    matrices: Array  # (actions, rows, k)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrices.shape[1:]
+
+    def dense(self) -> Array:
+        return self.matrices
+
+    def times(self, weights: Array) -> Array:
+        return np.ascontiguousarray((self.matrices @ weights[:, :, None])[:, :, 0].T)
+
+    def project(self, values: Array) -> Array:
+        return (np.ascontiguousarray(values.T)[:, None] @ self.matrices)[:, 0]
+
+    def add_products(self, right: "PerActionRows", pairs: Pairs, out: Array) -> None:
+        (count, k), none = self.shape, np.full(len(pairs.away), NONE)
+        flat, other = (DenseRows(rows.matrices.reshape(-1, k)) for rows in (self, right))
+        left = pairs.action * count + pairs.left
+        for sign, block in ((1, pairs.to), (-1, pairs.away)):
+            # A Gram matrix has one block for each action, and that action's rows on both sides.
+            rows = (block if out.shape[2] > 1 else pairs.action) * right.shape[0] + pairs.right
+            steps = pairs.steps[block[pairs.steps] != NONE]
+            moved = Pairs(steps, left, rows, sign * pairs.scale, pairs.action, block, none)
+            flat.add_products(other, moved, out)
+
+
 class SparseRows(NamedTuple):
     """Binary features, as the indices of those that are on. Unused slots hold NONE."""
 
@@ -91,7 +121,7 @@ class SparseRows(NamedTuple):
         _add_sparse(self.slots, right.slots, pairs, out)
 
 
-Rows = DenseRows | SparseRows
+Rows = DenseRows | PerActionRows | SparseRows
 
 
 @inlined

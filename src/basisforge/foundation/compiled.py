@@ -35,6 +35,11 @@ def blas_kernel(function: F) -> F:
     return kernel(function, _nrt=True)
 
 
+def summing_kernel(function: F) -> F:
+    """Compile a kernel whose sums may be reordered, so that they use vector instructions."""
+    return kernel(function, fastmath={"reassoc", "contract"})
+
+
 def inlined(function: F) -> F:
     """Mark a small function that only kernels call, to be compiled into each of them."""
     return cast(F, numba.njit(**_OPTIONS, forceinline=True)(function))

@@ -1,7 +1,7 @@
 """What every learner shares: presets, the choice of solver, and the way to a finished policy."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -9,12 +9,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from basisforge.domains.simulator import Simulator
-from basisforge.features.maps import FeatureMap
-from basisforge.foundation.arrays import Array
+from basisforge.evaluation.rollouts import Rollouts
+from basisforge.evaluation.scoring import Scorers, telling_horizon
 from basisforge.foundation.compiled import stopwatch
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
-from basisforge.learners.training import Recipe, Solver, Training
+from basisforge.learners.training import Design, Recipe, Solver, Training
 from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
 
@@ -39,10 +39,14 @@ class Learner(Settings):
     """The solver's limit. By default 20 for LSPI, and for fitted Q it follows the discount."""
     ridge: Positive = 1e-3
     """Added to the diagonal of the solver's summed system."""
+    observe: Literal["observation", "state"] = "observation"
+    """`state` shows the learner the true state behind a domain's images."""
 
     def fit(self, transitions: Transitions, simulator: Simulator | None = None) -> Policy:
         """Return a policy. A simulator, if given, is used to compare candidates."""
         settings = self._resolved(transitions, simulator)
+        if settings.observe == "state":
+            transitions = transitions.with_true_state()
         # The matrices are small, and one thread gives the same numbers on any number of cores.
         with threadpool_limits(1, "blas"), stopwatch() as seconds:
             policy = settings.learn(transitions, simulator)
@@ -60,18 +64,29 @@ class Learner(Settings):
     def discount(self) -> float:
         return DEFAULT_GAMMA if self.gamma is None else self.gamma
 
+    def scorers(self, transitions: Transitions, simulator: Simulator | None) -> Scorers | None:
+        """Return what compares this learner's candidates, if anything can."""
+        if simulator is None:
+            return None
+        rollouts, horizon = Rollouts(simulator, transitions.schema), telling_horizon(transitions)
+        return Scorers.simulated(rollouts, self.seed, None, horizon)
+
     def training(self, transitions: Transitions) -> Training:
         return Training(transitions, self.discount)
 
-    def solve(
-        self, training: Training, features: FeatureMap, penalty: Array | None = None
-    ) -> Policy:
-        """Return the solver's final policy on these features."""
+    def iterates(self, training: Training, design: Design) -> Iterator[Policy]:
+        """Yield the solver's policies on these features, and last its final one."""
+        features, penalty, *ties = design
         penalty = self.ridge * np.eye(features.k) if penalty is None else penalty
-        recipe = Recipe(training, self.solver, self.iterations, penalty)
-        solution = deque(recipe.iterates(training.batches(features), features.k), maxlen=1)[0]
-        report = Group(converged=solution.converged, iterations=solution.iterations)
-        return replace(training.policy(features, solution.weights), diagnostics=report)
+        recipe = Recipe(training, self.solver, self.iterations, penalty, *ties)
+        for weights, converged, iterations in recipe.iterates(
+            training.batches(features), features.k
+        ):
+            report = Group(converged=converged, iterations=iterations)
+            yield replace(training.policy(features, weights), diagnostics=report)
+
+    def solve(self, training: Training, design: Design) -> Policy:
+        return deque(self.iterates(training, design), maxlen=1)[0]
 
     def _resolved(self, transitions: Transitions, simulator: Simulator | None) -> Self:
         defaults: dict[str, Any] = {}

@@ -7,5 +7,9 @@ LEARNERS = Catalogue(
     {
         "mhpi": "basisforge.learners.mhpi.learner:MHPI",
         "lspi": "basisforge.learners.fixed_basis:FixedBasis",
+        "encoder": "basisforge.learners.encoder.learner:LinearEncoder",
+        "random-projection": "basisforge.learners.random_projection:RandomProjection",
+        "omp-td": "basisforge.learners.greedy_growth:OMPTD",
+        "ifdd": "basisforge.learners.greedy_growth:BatchIFDD",
     },
 )

@@ -1,13 +1,19 @@
 """A solver on features that are not learned."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
 
 from basisforge.domains.simulator import Simulator
+from basisforge.features.bases import grid_bumps, polynomial, spread_bumps, table_inputs
+from basisforge.features.indicators import Indicators
+from basisforge.features.maps import FeatureMap
 from basisforge.features.primitives import primitive_features
-from basisforge.foundation.settings import Count
+from basisforge.foundation.seeds import stream
+from basisforge.foundation.settings import Count, Positive
 from basisforge.learners.base import Learner
-from basisforge.learners.training import Solver
+from basisforge.learners.training import Design, Solver
 from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
 
@@ -20,8 +26,29 @@ class FixedBasis(Learner):
 
     solver: Solver = "lspi"
     """Least-squares policy iteration, or fitted Q iteration with clipped targets."""
+    basis: Literal["primitives", "rbf", "indicators", "polynomial"] = "primitives"
+    """Buckets and categories; radial basis functions; a table of states; or products of columns."""
     buckets: Count = 10
-    """Buckets for each number that has no cut points of its own."""
+    """For primitives: buckets for each number that has no cut points of its own."""
+    degree: Annotated[Count, Field(le=5)] = 2
+    """For a polynomial: its degree."""
+    bumps: Annotated[Count, Field(le=2000)] = 100
+    """For `rbf`: how many centres to spread over the data."""
+    grid: list[Annotated[list[float], Field(min_length=1)]] | None = None
+    """For `rbf`: each column's coordinates of a grid of centres, in place of `bumps`."""
+    width: Positive = 1.0
+    """For `rbf`: σ, in the columns' units with a `grid`, and else relative to the data's spread."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
-        return self.solve(self.training(transitions), primitive_features(transitions, self.buckets))
+        return self.solve(self.training(transitions), Design(self._features(transitions)))
+
+    def _features(self, transitions: Transitions) -> FeatureMap:
+        if self.basis == "primitives":
+            return primitive_features(transitions, self.buckets)
+        if self.basis == "indicators":
+            return Indicators.of(transitions)
+        if self.basis == "polynomial":
+            return polynomial(table_inputs(transitions), self.degree)
+        if self.grid:
+            return grid_bumps(transitions, self.grid, self.width)
+        return spread_bumps(transitions, self.bumps, self.width, stream(self.seed, "centres"))

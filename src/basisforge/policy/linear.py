@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from basisforge.features.logical import LogicalFeatures
-from basisforge.features.maps import FEATURE_MAPS, Actor, FeatureMap
+from basisforge.features.maps import Actor, FeatureMap, from_tree, to_tree
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.hdf5 import Group, loading, save_file
 from basisforge.policy.greedy import best_actions
@@ -64,7 +64,7 @@ class Policy:
     def save(self, path: str | Path) -> None:
         tree = {item.name: getattr(self, item.name) for item in fields(self)}
         tree["schema"] = self.schema.to_json()
-        tree["features"] = Group(self.features._asdict(), kind=type(self.features).__name__)
+        tree["features"] = to_tree(self.features)
         save_file(path, "policy", tree | {"rules": self.rules})
 
 
@@ -72,7 +72,5 @@ def load_policy(path: str | Path) -> Policy:
     with loading(path, "policy") as tree:
         stored = {item.name: tree[item.name] for item in fields(Policy) if item.name in tree}
         stored["schema"] = Schema.from_json(stored["schema"])
-        # Only the table's own entries: a file never names code to import.
-        address = FEATURE_MAPS.entries[stored["features"].pop("kind")]
-        stored["features"] = FEATURE_MAPS.load(address)(**stored["features"])
+        stored["features"] = from_tree(stored["features"])
         return Policy(**stored)

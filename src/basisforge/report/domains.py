@@ -93,4 +93,5 @@ _PICTURES: dict[str, Callable[[Axes, Any], None]] = {
     "maze": _maze,
     "blocksworld": _blocks,
     "pendulum": _pendulum,
+    "pendulum-pixels": _pendulum,
 }

@@ -7,11 +7,18 @@ from typing import Any, NamedTuple
 from basisforge.domains.simulator import Simulator
 from basisforge.evaluation.intervals import Interval, mean_interval
 from basisforge.policy.linear import Policy
+from basisforge.transitions.data import Transitions
 
 METRIC_NAMES = {
+    "exact_return": "Exact return",
+    "relative_value_error": "Relative value error",
+    "action_error": "Action error",
     "return": "Return",
     "steps": "Steps",
     "success": "Success rate",
+    "reward_error": "Reward error",
+    "feature_error": "Feature error",
+    "bellman_error": "Bellman error",
     "features": "Features",
     "seconds": "Seconds",
 }
@@ -41,6 +48,7 @@ class Results(NamedTuple):
     source: Mapping[str, Any]
     unit: str
     domain: Simulator | None
+    sample: Transitions  # of the first run, at the smallest size
     methods: list[Method]
 
     @property
@@ -50,4 +58,6 @@ class Results(NamedTuple):
     @property
     def metrics(self) -> list[str]:
         """The metrics to show, of those that every method has."""
-        return [name for name in METRIC_NAMES if all(name in m.scores for m in self.methods)]
+        names = [name for name in METRIC_NAMES if all(name in m.scores for m in self.methods)]
+        sampled = ("return", "steps", "success") if "exact_return" in names else ()
+        return [name for name in names if name not in sampled]

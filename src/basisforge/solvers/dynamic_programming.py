@@ -35,9 +35,9 @@ def optimal_values(model: FiniteModel, gamma: float) -> Array:
     raise InputError("value iteration did not converge: use a discount below 1")
 
 
-def policy_values(model: FiniteModel, actions: Array, gamma: float, horizon: int) -> Array:
-    """Return each state's value over `horizon` steps of the policy that takes `actions`."""
+def policy_values(model: FiniteModel, shares: Array, gamma: float, horizon: int) -> Array:
+    """Return each state's value over `horizon` steps of a policy's (S, A) action chances."""
     values = np.zeros(len(model.states))
     for _ in range(horizon):
-        values = model.back_up(values, gamma)[np.arange(len(values)), actions]
+        values = np.sum(shares * model.back_up(values, gamma).clip(-1e300), axis=1)
     return values

@@ -1,26 +1,25 @@
 """Linear fitted Q iteration, with next values clipped to the range that returns can take."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel
-from basisforge.foundation.errors import InputError
 from basisforge.solvers.samples import Problem, Solution, Steps
 
 # Iteration has converged once no weight moves by more than this share of the largest.
 _SETTLED = 1e-6
-_CHECK_EVERY = 5
+_FIRST_CHECKPOINT, _SPACING = 5.0, 1.25
 
 
 def fitted_q_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:
-    """Yield the weights after 5, 10, 20, 40... iterations from zero, and after the last."""
-    try:
-        inverses = np.linalg.inv(problem.grams())
-    except np.linalg.LinAlgError:
-        raise InputError("the features are collinear: use a larger `ridge`") from None
-    weights, checkpoint = np.zeros(inverses.shape[:2]), _CHECK_EVERY
+    """Yield the weights after 5, 7, 9, 12, 15... iterations from zero, and after the last.
+
+    Iteration n looks n steps ahead, and on little data an early one often acts best.
+    """
+    regress = _regression(problem)
+    weights, checkpoint = np.zeros((problem.actions, len(problem.penalty))), _FIRST_CHECKPOINT
     for iteration in range(1, iterations + 1):
         projected = np.zeros(weights.shape)
         for rows, next_rows, allowed, steps in problem.batches:
@@ -28,14 +27,36 @@ def fitted_q_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:
             values = next_rows.times(weights)
             _back_up(values, allowed, steps, problem.gamma, *problem.bounds, targets)
             projected += rows.project(targets)
-        before, weights = weights, (inverses @ projected[:, :, None])[:, :, 0]
-        if iteration % _CHECK_EVERY == 0 or iteration == iterations:
+        before, weights = weights, regress(projected)
+        if iteration >= min(checkpoint, iterations):
             settled = bool(np.abs(weights - before).max() <= _SETTLED * np.abs(weights).max())
-            if settled or iteration in (checkpoint, iterations):
-                yield Solution(weights, settled, iteration)
-                checkpoint *= 2
+            yield Solution(weights, settled, iteration)
             if settled:
                 return
+            checkpoint = _SPACING * iteration
+
+
+def _regression(problem: Problem) -> Callable[[Array], Array]:
+    """Return the function from projected targets to the ridge regression's weights."""
+    grams, span = problem.grams(), problem.subspace
+    if span is None:
+        inverses = np.linalg.inv(grams)
+        if problem.common_penalty is None:
+            return lambda projected: (inverses @ projected[:, :, None])[:, :, 0]
+        # Eliminating the own parts leaves a (k, k) system for the common one.
+        own, pulls = problem.penalty, inverses @ problem.penalty
+        pool = np.linalg.solve(
+            problem.common_penalty + len(grams) * own - own @ pulls.sum(axis=0), own
+        )
+
+        def regress(projected: Array) -> Array:
+            alone = (inverses @ projected[:, :, None])[:, :, 0]
+            return alone + pulls @ (pool @ alone.sum(axis=0))
+
+        return regress
+    blocks = span.reshape(*grams.shape[:2], -1)
+    lift = span @ np.linalg.inv((blocks.transpose(0, 2, 1) @ grams @ blocks).sum(axis=0))
+    return lambda projected: (lift @ (projected.ravel() @ span)).reshape(projected.shape)
 
 
 @kernel

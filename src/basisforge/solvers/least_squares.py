@@ -24,7 +24,7 @@ class LSTDQ:
                 f"LSPI would solve for {actions * k:,} weights at once, and its limit is "
                 f"{MAX_UNKNOWNS:,}. Use `solver: fitted-q`, or fewer features."
             )
-        self._gamma = problem.gamma
+        self._gamma, self._subspace = problem.gamma, problem.subspace
         grams = problem.grams()
         self._matrix = np.zeros((actions, k, actions, k))
         self._matrix[range(actions), :, range(actions)] = grams
@@ -32,6 +32,10 @@ class LSTDQ:
         # A weight that neither a sample nor a neighbour touches is zero, so the system omits it.
         untouched = np.abs(grams).sum(axis=2) == problem.penalty.diagonal()
         self._unknowns = np.flatnonzero(~untouched)
+        if problem.common_penalty is not None:
+            own, self._unknowns = problem.penalty, np.arange(actions * k)
+            pooled = own @ np.linalg.solve(problem.common_penalty + actions * own, own)
+            self._matrix -= pooled[None, :, None, :]
         self._next_actions: dict[int, Array] = {}
 
     def set_next_actions(self, number: int, batch: Batch, actions: Array) -> bool:
@@ -47,15 +51,22 @@ class LSTDQ:
         return len(changed) > 0
 
     def solve(self) -> Array:
-        weights, kept = np.zeros(len(self._target)), self._unknowns
-        if len(kept):
-            square = self._matrix.reshape(len(weights), -1)
-            if len(kept) < len(weights):
-                square = square.take(kept, 0).take(kept, 1)
-            *_, weights[kept], singular = dgesv(square, self._target[kept])
-            if singular or not np.isfinite(weights).all():
-                raise InputError("LSPI's system is singular: use a larger `ridge`")
+        weights, kept, span = np.zeros(len(self._target)), self._unknowns, self._subspace
+        square = self._matrix.reshape(len(weights), -1)
+        if span is not None:
+            weights = span @ _solved(span.T @ square @ span, self._target @ span)
+        elif len(kept) == len(weights):
+            weights = _solved(square, self._target)
+        elif len(kept):
+            weights[kept] = _solved(square.take(kept, 0).take(kept, 1), self._target[kept])
         return weights.reshape(self._matrix.shape[:2])
+
+
+def _solved(matrix: Array, target: Array) -> Array:
+    *_, solution, singular = dgesv(matrix, target)
+    if singular or not np.isfinite(solution).all():
+        raise InputError("LSPI's system is singular: use a larger `ridge`")
+    return solution
 
 
 def lspi_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:

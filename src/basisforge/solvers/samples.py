@@ -62,13 +62,6 @@ class Batch(NamedTuple):
         """Return the (actions, k) sum of each step's features times its target."""
         return self.rows.project(self.by_row(targets))
 
-    def td_errors(self, weights: Array, gamma: float, bounds: tuple[float, float]) -> Array:
-        """Return each step's error under the greedy policy, with the next value clipped."""
-        steps, values = self.steps, self.next_rows.times(weights)
-        future = values.max(axis=1, where=self.next_allowed, initial=-np.inf).clip(*bounds)
-        targets = steps.rewards + gamma * np.where(steps.continues, future[steps.next_state], 0)
-        return targets - self.rows.times(weights)[steps.state, steps.actions]
-
 
 class Problem(NamedTuple):
     """Everything that a solver needs. `batches` is read once for each iteration."""
@@ -79,6 +72,10 @@ class Problem(NamedTuple):
     penalty: Array  # (k, k), added to each action's Gram matrix
     tolerance: float
     bounds: tuple[float, float] = (-np.inf, np.inf)  # of any discounted return
+    subspace: Array | None = None  # (actions * k, size): orthonormal columns that span the weights
+    # With this, each action's weights are a part common to all actions plus a part of its own.
+    # `penalty` then weighs on the own parts and this on the common one, which all steps inform.
+    common_penalty: Array | None = None
 
     def grams(self) -> Array:
         """Return each action's penalised (k, k) Gram matrix."""
@@ -93,6 +90,14 @@ class Solution(NamedTuple):
     weights: Array  # (actions, k)
     converged: bool
     iterations: int
+
+
+def greedy_targets(
+    values: Array, allowed: Array, steps: Steps, gamma: float, bounds: tuple[float, float]
+) -> Array:
+    """Return each step's reward and its discounted best next value, clipped to the bounds."""
+    future = values.max(axis=1, where=allowed, initial=-np.inf).clip(*bounds)
+    return steps.rewards + gamma * np.where(steps.continues, future[steps.next_state], 0)
 
 
 def tie_tolerance(rewards: Array) -> float:

@@ -26,6 +26,8 @@ class Experiment(Settings):
     """Runs in each job. It changes no result."""
     test_episodes: Annotated[Count, Field(le=10_000_000)] = 100
     """Episodes behind each metric."""
+    model_errors: bool = False
+    """Also report the reward, feature and Bellman errors, on a second sample from the simulator."""
 
 
 class Figures(Settings):

@@ -14,6 +14,7 @@ from basisforge.stages.jobs import Plan
 from basisforge.stages.layout import folder_name, method_batches, run_file
 from basisforge.stages.metrics import score_rows
 from basisforge.stages.sources import simulator_from
+from basisforge.transitions.data import load_transitions
 
 
 def run(job: SimpleNamespace) -> None:
@@ -32,7 +33,8 @@ def run(job: SimpleNamespace) -> None:
                     load_policy(run_file(Plan(job.output).result("learn", key), number))
                 )
     domain = simulator_from(job.source if "domain" in job.source else None)
-    results = Results(job.experiment, job.source, job.unit, domain, list(methods.values()))
+    sample = load_transitions(job.sample)
+    results = Results(job.experiment, job.source, job.unit, domain, sample, list(methods.values()))
     with atomic(job.result) as folder:
         figures = save_figures(experiment_figures(results), folder, job.formats, job.dpi)
         summary = experiment_summary(results) | {"figures": figures}

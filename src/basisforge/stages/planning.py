@@ -16,7 +16,7 @@ from basisforge.foundation.source_code import code_digest
 from basisforge.learners.catalogue import LEARNERS
 from basisforge.stages.config import Config, Experiment
 from basisforge.stages.jobs import Plan
-from basisforge.stages.layout import batches, folder_name, method_key
+from basisforge.stages.layout import batches, folder_name, method_key, run_file
 from basisforge.stages.sources import (
     LogSource,
     simulator_from,
@@ -43,9 +43,10 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
         settings = {"experiment": name, **outline, **config.figures.model_dump()}
         settings |= {"colours": [colours[m] for m in outline["methods"]], "code": _code("figures")}
         own = [job for job in scored if job.startswith(f"{key}/")]
-        plan.add(
-            "figures", key, settings, after=[(s, job) for s in ("learn", "evaluate") for job in own]
-        )
+        sample = next(job for job in plan.jobs["collect"] if job.startswith(f"{key}/"))
+        first = run_file(plan.result("collect", sample), None if "log" in outline["source"] else 0)
+        after = [("collect", sample), *((s, job) for s in ("learn", "evaluate") for job in own)]
+        plan.add("figures", key, settings | {"sample": first}, after=after)
     page = {"experiments": list(outlines), "seed": config.seed, "code": _code("report")}
     page["templates"] = content_digest(_PAGE_FILES)
     plan.add("report", "all", page, after=[("figures", key) for key in plan.jobs["figures"]])
@@ -59,16 +60,19 @@ def _add_experiment(plan: Plan, seed: int, name: str, experiment: Experiment) ->
         log = LogSource(**experiment.source) if "log" in experiment.source else None
         simulator = simulator_from(options)
         modules = simulator_modules(options, simulator)
+        own_files = content_digest(simulator.files()) if simulator else None
         origin = log and _log_settings(log, modules)
     methods = {
         label: _method(settings, ("experiments", name, "methods", label), modules)
         for label, settings in sorted(experiment.methods.items())
     }
-    common = {"experiment": name, "seed": seed, "simulator": options}
+    common = {"experiment": name, "seed": seed, "simulator": options, "files": own_files}
     sizes: list[Any] = ["log"]
     with located("experiments", name, "samples"):
         if log and experiment.samples:
             raise InputError("a log is used whole, so it takes no `samples`")
+        if log and experiment.model_errors:
+            raise InputError("`model_errors` needs a source that can be sampled again")
         if simulator and not log:
             samples = (experiment.samples or Samples()).for_source(simulator.samples)
             sizes = samples.sizes
@@ -87,7 +91,11 @@ def _add_experiment(plan: Plan, seed: int, name: str, experiment: Experiment) ->
                 key = method_key(name, label, size, batch)
                 job["transitions"] = plan.result("collect", sample)
                 plan.add("learn", key, job | method, after=[("collect", sample)])
-                tests = {"episodes": experiment.test_episodes, "code": _code("evaluate", *modules)}
+                tests: dict[str, Any] = {
+                    "episodes": experiment.test_episodes,
+                    "code": _code("evaluate", *modules),
+                }
+                tests["model_errors"] = drawing if experiment.model_errors else None
                 tests["policies"] = plan.result("learn", key)
                 plan.add("evaluate", key, job | tests, after=[("learn", key), ("collect", sample)])
     return {

@@ -10,7 +10,7 @@ import numpy as np
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import Group, loading, save_file
-from basisforge.transitions.frames import FrameStack, Observations, take
+from basisforge.transitions.frames import FrameStack, Observations, stacked, take
 from basisforge.transitions.schema import Schema
 
 _PER_STEP = ("actions", "rewards", "terminated", "truncated", "episode", "probabilities")
@@ -80,6 +80,29 @@ class Transitions:
             if (rows := getattr(self, name)) is not None:
                 kept[name] = take(rows, used)
         return replace(self, state=np.cumsum(used)[state] - 1, **kept)
+
+    def folds(self, count: int, rng: np.random.Generator) -> Array:
+        """Return a fold for each step. Episodes stay whole, unless there are too few to share."""
+        unit = self.episode
+        if self.episodes < 2 * count:
+            unit = np.arange(len(self)) * min(4 * count, len(self)) // len(self)
+        return rng.permutation(np.arange(unit[-1] + 1) % count)[unit]
+
+    def joined(self, later: "Transitions") -> "Transitions":
+        """Return these episodes and then those of another sample from the same source."""
+        held, parts = len(self.observations), {}
+        moved = replace(later, state=later.state + held, episode=later.episode + self.episodes)
+        for name in (*_PER_STEP, "state", "true_states"):
+            both = getattr(self, name), getattr(moved, name)
+            parts[name] = None if any(part is None for part in both) else np.concatenate(both)
+        if self.legal is not None or later.legal is not None:
+            parts["legal"] = np.concatenate([self.allowed(), later.allowed()])
+        return replace(self, observations=stacked(self.observations, later.observations), **parts)  # type: ignore[arg-type]
+
+    def allowed(self) -> Array:
+        """Return `legal`, or all true where the source has no masks."""
+        shape = len(self.observations), len(self.schema.actions)
+        return np.ones(shape, bool) if self.legal is None else self.legal
 
     def with_true_state(self) -> "Transitions":
         """Return the same steps as seen without the images."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from basisforge.foundation.arrays import Array, distinct_rows
 
 
@@ -35,3 +37,10 @@ def take(observations: Observations, rows: Any) -> Observations:
     if isinstance(observations, FrameStack):
         return FrameStack(observations.frames, observations.index[rows])
     return observations[rows]
+
+
+def stacked(one: Observations, other: Observations) -> Observations:
+    if isinstance(one, FrameStack) and isinstance(other, FrameStack):
+        index = np.vstack([one.index, other.index + len(one.frames)])
+        return FrameStack.of(np.vstack([one.frames, other.frames]), index)
+    return np.vstack([one[:], other[:]])

@@ -12,7 +12,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.training import Recipe, Training
 from basisforge.policy.linear import Policy
-from basisforge.solvers.samples import Batch
+from basisforge.solvers.samples import Batch, greedy_targets
 
 
 class Candidate(NamedTuple):
@@ -89,7 +89,9 @@ class Candidates:
     def td_errors(self, state: Representation) -> Array:
         batch = self.batch_for(self.primitives.with_rules((found := self[state]).state.graph))
         training = self.recipes[state.recipe].training
-        return batch.td_errors(found.weights, training.gamma, training.bounds)
+        values, steps = batch.rows.times(found.weights), batch.steps
+        targets = greedy_targets(values, batch.next_allowed, steps, training.gamma, training.bounds)
+        return targets - values[steps.state, steps.actions]
 
     def batch_for(self, features: LogicalFeatures) -> Batch:
         rows = features.extend(self.slots)

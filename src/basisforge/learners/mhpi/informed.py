@@ -11,6 +11,7 @@ from basisforge.features.logical import AND, Node, make_rule
 from basisforge.foundation.arrays import Array
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation
+from basisforge.learners.mhpi.relevance import PairGains, most_relevant, primitive_truth
 
 _MOST_PRIMITIVES = 200
 
@@ -39,20 +40,9 @@ def error_suggestions(
     candidates: Candidates, primitives: Sequence[Node]
 ) -> "ErrorSuggestions | None":
     """Return None where no two primitives lie in different columns."""
-    if len(primitives) > _MOST_PRIMITIVES:
-        errors = candidates.td_errors(Representation())
-        sums, counts = map(candidates.batch.by_row, (errors, np.ones(len(errors))))
-        truths = (_truth(candidates, [node])[:, 0] for node in primitives)
-        gains = [((truth @ sums) ** 2 / (truth @ counts + 1)).sum() for truth in truths]
-        primitives = [primitives[i] for i in sorted(np.argsort(gains)[-_MOST_PRIMITIVES:])]
+    primitives = most_relevant(candidates, primitives, _MOST_PRIMITIVES)
     several = len({node[1] for node in primitives}) > 1
     return ErrorSuggestions(candidates, primitives) if several else None
-
-
-def _truth(candidates: Candidates, primitives: Sequence[Node]) -> Array:
-    _, columns, first, last = np.array(primitives).T
-    slots = candidates.slots[:, columns]
-    return ((first <= slots) & (slots <= last)).astype(np.float32)
 
 
 class ErrorSuggestions:
@@ -64,8 +54,10 @@ class ErrorSuggestions:
     def __init__(self, candidates: Candidates, primitives: Sequence[Node]) -> None:
         self._candidates, self._primitives = candidates, primitives
         self._places = {node: place for place, node in enumerate(primitives)}
-        self._truth, columns = _truth(candidates, primitives), np.array(primitives)[:, 1]
-        self._counts = self._pair_sums(np.ones(len(candidates.batch.steps.state))) + 1
+        self._gains, columns = (
+            PairGains(candidates, primitive_truth(candidates, primitives)),
+            np.array(primitives)[:, 1],
+        )
         self._distinct = np.triu(columns[:, None] != columns)
         self._table = lru_cache(64)(self._build)
 
@@ -73,15 +65,6 @@ class ErrorSuggestions:
         return self._table(self._candidates.effective(state))
 
     def _build(self, state: Representation) -> PairTable:
-        errors = self._candidates.td_errors(state)
-        errors /= np.abs(errors).max() or 1
-        gain = (self._pair_sums(errors) ** 2 / self._counts).sum(axis=0, dtype=np.float64)
-        gain *= self._distinct
+        gain = self._gains(state) * self._distinct
         chances = (gain / (gain.max() or 1)) ** 2 + 1e-12 * self._distinct
         return PairTable(self._primitives, self._places, np.cumsum(chances))
-
-    def _pair_sums(self, targets: Array) -> Array:
-        """Return, for each action and pair, the sum of the targets where both primitives hold."""
-        sums = self._candidates.batch.by_row(targets).T.astype(np.float32)
-        parts = ((self._truth[row != 0], row[row != 0]) for row in sums)
-        return np.array([(truth.T * weights) @ truth for truth, weights in parts])

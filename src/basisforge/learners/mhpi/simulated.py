@@ -4,18 +4,16 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from basisforge.domains.chance import episode_seeds
 from basisforge.domains.simulator import Simulator
 from basisforge.evaluation.rollouts import Rollouts
-from basisforge.evaluation.scoring import RolloutScorer, Scorers
+from basisforge.evaluation.scoring import RolloutScorer, Scorers, telling_horizon
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.seeds import stream
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.transitions.data import Transitions
 
-_PYTHON_BUDGET, _SHORTEST_HORIZON = 400_000, 300
+_PYTHON_BUDGET = 400_000
 
 
 class Budget(NamedTuple):
@@ -34,10 +32,9 @@ def simulated_scoring(
         raise InputError("this simulator's state cannot be set: use `starts: reset`")
     count = {"reset": 0, "mixed": settings.rollouts // 2, "sampled": settings.rollouts}[starts]
     states = transitions.observations[rng.choice(transitions.state, count)] if count else None
-    longest = int(np.bincount(transitions.episode).max())
-    horizon = settings.rollout_horizon or max(_SHORTEST_HORIZON, 2 * longest)
+    horizon = settings.rollout_horizon or telling_horizon(transitions)
     seeds = episode_seeds(rng, settings.rollouts)
-    search = RolloutScorer(rollouts, seeds, min(horizon, simulator.horizon), states)
+    search = RolloutScorer(rollouts, seeds, horizon, states)
     limit = settings.budget or (math.inf if rollouts.compiled else _PYTHON_BUDGET)
-    scorers = Scorers.simulated(rollouts, settings.seed, settings.validation)
+    scorers = Scorers.simulated(rollouts, settings.seed, settings.validation, horizon)
     return scorers._replace(search=search), Budget(lambda: rollouts.spent, limit)

@@ -1,0 +1,38 @@
+"""Choosing how a table's columns become numbers."""
+
+import numpy as np
+
+from basisforge.features.layers import CONSTANT, LABEL, MISSING, NUMBER, Inputs
+from basisforge.features.primitives import check_size, sampled_observations
+from basisforge.transitions.data import Transitions
+
+# Beyond this many standard deviations a number is an outlier, and moves the values no further.
+_LIMIT = 6.0
+
+
+def standardised_inputs(transitions: Transitions, scaled: bool = True) -> Inputs | None:
+    """Return inputs that do not depend on the columns' units, or None for images."""
+    if transitions.schema.image:
+        return None
+    entries, seen = [(CONSTANT, 0, 0.0, 1.0)], sampled_observations(transitions)
+    for place, (column, values) in enumerate(zip(transitions.schema.columns, seen.T, strict=True)):
+        present = values[~np.isnan(values)]
+        if column.kind != "number":
+            entries += [(LABEL, place, code, 1.0) for code in np.unique(present)]
+        elif not scaled:
+            entries.append((NUMBER, place, 0.0, 1.0))
+        elif len(present) and present.min() < present.max():
+            entries.append((NUMBER, place, *_centre_and_scale(present)))
+        if len(present) < len(values):
+            entries.append((MISSING, place, 0.0, 1.0))
+    check_size(len(entries))
+    kind, columns, centre, scale = map(np.array, zip(*entries, strict=True))
+    return Inputs(kind, columns, centre, scale, _LIMIT if scaled else np.inf)
+
+
+def _centre_and_scale(values: np.ndarray) -> tuple[float, float]:
+    """Return the mean and deviation, with the extremes pulled in so that a typo moves neither."""
+    low, high = np.quantile(values, [0.005, 0.995], method="nearest")
+    values = values.clip(low, high) if low < high else values
+    unit = np.abs(values).max()  # squares of huge numbers would overflow
+    return float((values / unit).mean() * unit), float((values / unit).std() * unit)

@@ -1,0 +1,149 @@
+"""Compiled steps from one vector to another. Dense features and their actors are chains of them."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import compiled_methods, kernel, summing_kernel
+from basisforge.transitions.schema import Schema
+
+CONSTANT, NUMBER, LABEL, MISSING = range(4)
+
+
+@compiled_methods
+class Inputs(NamedTuple):
+    """Columns as numbers: a constant, scaled numbers, and a flag for each label or gap."""
+
+    kind: Array
+    column: Array
+    centre: Array  # for a label, its index
+    scale: Array
+    limit: float  # a scaled number is held within this distance of zero
+
+    @property
+    def width(self) -> int:
+        return len(self.kind)
+
+    def names(self, schema: Schema) -> list[str]:
+        names = []
+        for kind, place, centre in zip(self.kind, self.column, self.centre, strict=True):
+            column = schema.columns[place]
+            label = column.labels[int(centre)] if kind == LABEL else ""
+            forms = "constant", column.name, f"{column.name} = {label}", f"{column.name} is missing"
+            names.append(forms[kind])
+        return names
+
+    @kernel
+    def values(self, observation: Array, out: Array) -> None:
+        for i in range(len(out)):
+            kind, value = self.kind[i], observation[self.column[i]]
+            if kind == CONSTANT:
+                out[i] = 1.0
+            elif value != value or kind == MISSING:
+                out[i] = value != value and kind == MISSING
+            elif kind == LABEL:
+                out[i] = value == self.centre[i]
+            else:
+                out[i] = min(max((value - self.centre[i]) / self.scale[i], -self.limit), self.limit)
+
+
+@compiled_methods
+class Linear(NamedTuple):
+    matrix: Array  # (out, in)
+
+    @property
+    def width(self) -> int:
+        return len(self.matrix)
+
+    @kernel
+    def values(self, observation: Array, out: Array) -> None:
+        for i in range(len(out)):
+            out[i] = _dot(self.matrix[i], observation)
+
+
+@compiled_methods
+class Products(NamedTuple):
+    factors: Array  # (out, degree): the inputs to multiply, with -1 in unused places
+    centre: Array  # (in,) taken from each input first
+
+    @property
+    def width(self) -> int:
+        return len(self.factors)
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return [" × ".join(inputs[i] for i in row if i >= 0) or "constant" for row in self.factors]
+
+    @kernel
+    def values(self, observation: Array, out: Array) -> None:
+        for i in range(len(out)):
+            product = 1.0
+            for factor in self.factors[i]:
+                if factor >= 0:
+                    product *= observation[factor] - self.centre[factor]
+            out[i] = product
+
+
+@compiled_methods
+class Bumps(NamedTuple):
+    """Gaussian radial basis functions, after the first `kept` inputs."""
+
+    centres: Array  # (bumps, in)
+    sharpness: Array  # (in,) the weight of each squared distance
+    kept: int
+
+    @property
+    def width(self) -> int:
+        return self.kept + len(self.centres)
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return [*inputs[: self.kept], *(f"bump {i + 1}" for i in range(len(self.centres)))]
+
+    @kernel
+    def values(self, observation: Array, out: Array) -> None:
+        for i in range(self.kept):
+            out[i] = observation[i]
+        for i in range(len(self.centres)):
+            distance = 0.0
+            for j in range(len(observation)):
+                distance += self.sharpness[j] * (observation[j] - self.centres[i, j]) ** 2
+            out[self.kept + i] = math.exp(-distance)
+
+
+@compiled_methods
+class Chained(NamedTuple):
+    first: Any
+    between: Array
+    second: Any
+
+    @kernel
+    def values(self, observation: Array, out: Array) -> None:
+        self.first.values(observation, self.between)
+        self.second.values(self.between, out)
+
+
+def chained(*layers: Any) -> Any:
+    """Return one layer that applies these in turn."""
+    first, *rest = layers
+    return Chained(first, np.empty(first.width), chained(*rest)) if rest else first
+
+
+def apply_layer(layer: Any, rows: Array) -> Array:
+    out = np.empty((len(rows), layer.width))
+    _apply(layer, np.ascontiguousarray(rows, np.float64), out)
+    return out
+
+
+@kernel
+def _apply(layer: Any, rows: Array, out: Array) -> None:
+    for row in range(len(rows)):
+        layer.values(rows[row], out[row])
+
+
+@summing_kernel
+def _dot(weights: Array, values: Array) -> float:
+    total = weights.dtype.type(0)
+    for i in range(len(weights)):
+        total += weights[i] * weights.dtype.type(values[i])
+    return total

@@ -1,0 +1,1 @@
+"""Linear feature encoding (Song, Parr, Liao and Carin, 2016)."""

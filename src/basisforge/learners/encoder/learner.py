@@ -1,0 +1,70 @@
+"""The linear encoder: Algorithm 1, with its choices made on validation data."""
+
+import numpy as np
+
+from basisforge.collection.collectors import follow
+from basisforge.domains.simulator import Simulator
+from basisforge.foundation.errors import InputError
+from basisforge.foundation.progress import progress
+from basisforge.foundation.seeds import stream
+from basisforge.learners.encoder.blocks import (
+    raw_features,
+)
+from basisforge.learners.encoder.encodings import Choice, Encodings
+from basisforge.learners.encoder.settings import EncoderSettings
+from basisforge.learners.validation import best_iterate, prediction_errors
+from basisforge.policy.linear import Policy
+from basisforge.transitions.data import Transitions
+
+_PRODUCT_RIDGES, _FOLDS, _FINALISTS = (10.0, 1000.0), 5, 4
+
+
+class LinearEncoder(EncoderSettings):
+    """Compresses raw features to the few that predict the next ones and the reward."""
+
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+        if self.new_episodes and simulator is None:
+            raise InputError("`new_episodes` needs a simulator")
+        rng, choices = stream(self.seed, "episodes"), self._ranked_choices(transitions)
+        scorers = (
+            self.scorers(transitions, simulator)
+            if self.validate_iterations or len(choices) > 1
+            else None
+        )
+        policy = None
+        for _ in range(self.updates):
+            if policy and simulator and self.new_episodes:
+                horizon = max(100, int(np.bincount(transitions.episode).max()))
+                transitions = transitions.joined(
+                    follow(policy, simulator, self.new_episodes, horizon, rng)
+                )
+            encodings, training = Encodings(self, transitions, policy), self.training(transitions)
+            runs = (
+                self.iterates(training, design)
+                if self.validate_iterations
+                else [self.solve(training, design)]
+                for design in map(encodings.design, choices[: _FINALISTS if scorers else 1])
+            )
+            policy = best_iterate(runs, scorers)
+        assert policy is not None
+        policy.diagnostics.update(encodings.reports.get(policy.features.learned, {}))
+        return policy
+
+    def _ranked_choices(self, transitions: Transitions) -> list[Choice]:
+        """Return the sizes and kinds of encoding left open, best first on held-out episodes."""
+        width = raw_features(transitions).width
+        sizes = sorted({min(k, width) for k in ([self.k] if isinstance(self.k, int) else self.k)})
+        choices = [] if self.products else [Choice(size) for size in sizes]
+        if self.products is not False:
+            choices += [Choice(product_ridge=ridge) for ridge in _PRODUCT_RIDGES]
+        if len(choices) == 1 or len(transitions) < 2 * _FOLDS:
+            return choices[:1]
+        held_out = transitions.folds(_FOLDS, stream(self.seed, "folds")) == 0
+        fitting, checking = (
+            self.training(transitions.select(part)) for part in (~held_out, held_out)
+        )
+        encodings = Encodings(self, fitting.transitions, None)
+        policies = [
+            self.solve(fitting, encodings.design(c)) for c in progress(choices, "trying encodings")
+        ]
+        return [choices[i] for i in prediction_errors(policies, checking).argsort(kind="stable")]

@@ -1,0 +1,116 @@
+"""Baselines that add, one at a time, the feature that best matches the TD error."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from basisforge.domains.simulator import Simulator
+from basisforge.evaluation.scoring import choose
+from basisforge.features.dense import DenseFeatures
+from basisforge.features.logical import AND, Node, make_rule
+from basisforge.features.primitives import operands, primitive_features
+from basisforge.foundation.hdf5 import Group
+from basisforge.foundation.progress import progress
+from basisforge.foundation.settings import Count
+from basisforge.learners.base import Learner
+from basisforge.learners.encoder.blocks import raw_features
+from basisforge.learners.mhpi.candidates import Candidates
+from basisforge.learners.mhpi.graph import Representation, added
+from basisforge.learners.mhpi.relevance import PairGains, most_relevant, primitive_truth
+from basisforge.learners.training import Design, Recipe, Solver
+from basisforge.policy.linear import Policy
+from basisforge.transitions.data import Transitions
+
+_MOST_PRIMITIVES = 400
+
+
+class GreedyGrowth(Learner):
+    """Grows conjunctions, and keeps the fewest that do as well as any on validation episodes."""
+
+    paper: ClassVar[Mapping[str, Any]] = {"iterations": 5}
+    nests: ClassVar[bool]  # whether a discovered feature may be part of a later one
+
+    solver: Solver = "lspi"
+    """Least-squares policy iteration, or fitted Q iteration with clipped targets."""
+    max_features: Annotated[Count, Field(le=1000)] = 50
+    """The most features to add."""
+    buckets: Count = 10
+    """Buckets for each number that has no cut points of its own."""
+
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+        training, scorers = self.training(transitions), self.scorers(transitions, simulator)
+        primitives = primitive_features(transitions, self.buckets)
+        penalty = self.ridge * np.eye(primitives.k + self.max_features)
+        recipes = [Recipe(training, self.solver, self.iterations, penalty)]
+        candidates = Candidates(
+            training, primitives, recipes, scorers.search if scorers else lambda _: np.zeros(1)
+        )
+        nodes = most_relevant(
+            candidates, operands(primitives, transitions.schema, False), _MOST_PRIMITIVES
+        )
+        path = [Representation()]
+        for _ in progress(range(self.max_features), "adding features"):
+            if (rule := self._best_conjunction(candidates, list(nodes), path[-1])) is None:
+                break
+            path.append(Representation(added(path[-1].graph, rule)))
+        policies = [candidates.policy(candidates[state]) for state in path]
+        best = choose(policies, scorers) if scorers else -1
+        return replace(
+            policies[best], diagnostics=Group(converged=candidates[path[best]].converged)
+        )
+
+    def _best_conjunction(
+        self, candidates: Candidates, nodes: list[Node], state: Representation
+    ) -> Node | None:
+        features = candidates.primitives.with_rules(state.graph)
+        truth = primitive_truth(candidates, nodes)
+        if self.nests:
+            ruled = candidates.batch_for(features).rows.dense()[:, candidates.primitives.k :]
+            truth, nodes = np.hstack([truth, ruled], dtype=np.float32), [*nodes, *state.graph]
+        gains = np.triu(PairGains(candidates, truth)(state), 1)
+        known = {candidates.truth(node) for node in (*nodes, *state.graph)}
+        for cell in np.argsort(-gains, axis=None, kind="stable")[
+            : np.count_nonzero(gains)
+        ].tolist():
+            rule = make_rule(AND, nodes[cell // len(nodes)], nodes[cell % len(nodes)])
+            if candidates.truth(rule) not in known:
+                return rule
+        return None
+
+
+class BatchIFDD(GreedyGrowth):
+    """Batch incremental feature dependency discovery (Geramifard, Walsh, Roy and How, 2013)."""
+
+    name: ClassVar[str] = "ifdd"
+    nests: ClassVar[bool] = True
+
+
+class OMPTD(GreedyGrowth):
+    """Orthogonal matching pursuit on TD errors (Painter-Wakefield and Parr, 2012).
+
+    Its fixed pool is the conjunctions of two primitives or, for images, the pixels.
+    """
+
+    name: ClassVar[str] = "omp-td"
+    nests: ClassVar[bool] = False
+
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+        if not transitions.schema.image:
+            return super().learn(transitions, simulator)
+        training, raw = self.training(transitions), raw_features(transitions)
+        block = raw.block(transitions.observations, transitions.state)
+        taken = np.eye(len(transitions.schema.actions))[transitions.actions]
+        lengths = (
+            block._replace(parts=[part**2 for part in block.parts]).transposed_times(taken) + 1
+        )
+        errors, chosen = transitions.rewards, np.zeros((raw.width, 0))
+        for _ in progress(range(min(self.max_features, raw.width)), "adding pixels"):
+            gains = (block.transposed_times(taken * errors[:, None]) ** 2 / lengths).sum(axis=1)
+            best = np.where(chosen.any(axis=1), -1, gains).argmax()
+            chosen = np.column_stack([chosen, np.arange(raw.width) == best])
+            policy = self.solve(training, Design(DenseFeatures(None, raw.projection(chosen[None]))))
+            errors = training.td_errors(policy)
+        return policy
