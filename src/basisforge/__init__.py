@@ -23,6 +23,7 @@ _PUBLIC = Catalogue(
     {
         "FixedBasis": "basisforge.learners.fixed_basis:FixedBasis",
         "InputError": "basisforge.foundation.errors:InputError",
+        "Auto": "basisforge.learners.auto:Auto",
         "BatchIFDD": "basisforge.learners.greedy_growth:BatchIFDD",
         "LinearEncoder": "basisforge.learners.encoder.learner:LinearEncoder",
         "OMPTD": "basisforge.learners.greedy_growth:OMPTD",
@@ -32,6 +33,10 @@ _PUBLIC = Catalogue(
         "Policy": "basisforge.policy.linear:Policy",
         "Transitions": "basisforge.transitions.data:Transitions",
         "collect": "basisforge.collection.collectors:collect",
+        "effects": "basisforge.policy.explanation:effects",
+        "explain": "basisforge.policy.explanation:explain",
+        "export_source": "basisforge.policy.export:export_source",
+        "inspect": "basisforge.transitions.inspection:inspect",
         "load_policy": "basisforge.policy.linear:load_policy",
         "lspi": "basisforge.solvers.arrays:lspi",
         "make_simulator": "basisforge.domains.catalogue:make_simulator",

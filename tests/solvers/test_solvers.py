@@ -7,9 +7,9 @@ import basisforge
 from basisforge.domains.enumeration import finite_model
 from basisforge.features.rows import SparseRows
 from basisforge.foundation.arrays import distinct_rows
-from basisforge.learners.training import Recipe, Training
 from basisforge.solvers.dynamic_programming import optimal_values, policy_values
 from basisforge.solvers.samples import Batch, Steps, return_bounds
+from basisforge.solvers.training import Recipe, Training
 
 
 def plain_lspi(features, actions, rewards, following, terminated, count, gamma, iterations):

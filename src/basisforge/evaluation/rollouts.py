@@ -18,6 +18,7 @@ from basisforge.foundation.compiled import kernel
 from basisforge.foundation.seeds import stream
 from basisforge.policy.greedy import best_action
 from basisforge.policy.linear import Policy
+from basisforge.policy.support import Guard
 from basisforge.transitions.schema import Schema
 
 
@@ -37,10 +38,13 @@ class Rollouts:
     ) -> Episodes:
         """Run an episode for each seed. The first `len(starts)` begin in those states."""
         actor, out = self.simulator.actor(policy, int(seeds[0]) ^ 1), np.empty((4, len(seeds)))
+        guard = policy.support and policy.support.guard()
         starts = self._no_starts if starts is None else starts
         limit = self.simulator.horizon
         rules = min(horizon or limit, limit), policy.gamma, policy.tolerance
-        self.spent += self._loop(self._dynamics, actor, seeds, starts, *rules, *self._scratch, out)
+        self.spent += self._loop(
+            self._dynamics, actor, guard, seeds, starts, *rules, *self._scratch, out
+        )
         return Episodes(out[0], out[1], out[2], out[3] > 0)
 
 
@@ -54,6 +58,7 @@ def simulate(policy: Policy, simulator: Simulator, episodes: int = 100, seed: in
 def _roll_out(
     dynamics: Dynamics,
     actor: Actor,
+    guard: Guard | None,
     seeds: Array,
     starts: Array,
     horizon: int,
@@ -73,6 +78,8 @@ def _roll_out(
         total, value, discount, t, ending = 0.0, 0.0, 1.0, 0, RUNNING
         while ending == RUNNING and t < horizon:
             dynamics.legal(state, legal)
+            if guard is not None:
+                guard.narrow(state, legal)
             actor.values(state, values)
             action = best_action(values, legal, tolerance)
             reward, ending = dynamics.step(state, action, uniform(seed, t))

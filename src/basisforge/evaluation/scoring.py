@@ -1,6 +1,6 @@
 """Scorers: what a search asks of a policy, whether it is simulated or estimated from a log."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -42,6 +42,12 @@ class Scorers(NamedTuple):
     search: Scorer
     screening: Scorer  # cheap, for many finalists
     validation: Scorer  # thorough, for the few that remain
+    doubt: Callable[[Policy], float] | None = None  # an error that the terms' scatter does not show
+
+    @classmethod
+    def same(cls, scorer: Scorer, doubt: Callable[[Policy], float]) -> "Scorers":
+        """For a log, which has no fresh episodes to offer."""
+        return cls(scorer, scorer, scorer, doubt)
 
     @classmethod
     def simulated(
@@ -54,7 +60,10 @@ class Scorers(NamedTuple):
         """Return scorers that cut episodes off after `short` steps in the search only."""
         episodes, rng = episodes or (100 if rollouts.compiled else 30), stream(seed, "validation")
         sizes = (max(1, episodes // 10), short), (max(1, episodes // 5), None), (episodes, None)
-        return cls(*(RolloutScorer(rollouts, episode_seeds(rng, n), steps) for n, steps in sizes))
+        search, screening, validation = (
+            RolloutScorer(rollouts, episode_seeds(rng, n), steps) for n, steps in sizes
+        )
+        return cls(search, screening, validation)
 
 
 def telling_horizon(transitions: Transitions) -> int:
@@ -70,12 +79,15 @@ def choose(policies: Sequence[Policy], scorers: Scorers, errors: float = 1.0) ->
         places = sorted({0, *np.argsort(-means, kind="stable")[: _SHORTLIST - 1].tolist()})
     if len(places) == 1:
         return 0
-    return places[first_near_best([scorers.validation(policies[i]) for i in places], errors)]
+    doubts = np.array([scorers.doubt(policies[i]) if scorers.doubt else 0 for i in places])
+    return places[
+        first_near_best([scorers.validation(policies[i]) for i in places], errors, doubts)
+    ]
 
 
-def first_near_best(scores: list[Array], errors: float = 1.0) -> int:
+def first_near_best(scores: list[Array], errors: float, doubts: Array) -> int:
     """Return the first entry within so many standard errors of the best, pair by pair."""
-    best = max(scores, key=np.mean)
-    gaps = best - np.array(scores)
-    slack = errors * gaps.std(axis=1) / np.sqrt(len(best)) + 1e-12 * np.abs(best).max()
-    return int(np.argmax(gaps.mean(axis=1) <= slack))
+    best = int(np.mean(scores, axis=1).argmax())
+    gaps = scores[best] - np.array(scores)
+    error = np.hypot(gaps.std(axis=1) / np.sqrt(gaps.shape[1]), np.hypot(doubts, doubts[best]))
+    return int(np.argmax(gaps.mean(axis=1) <= errors * error + 1e-12 * np.abs(scores[best]).max()))

@@ -13,7 +13,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.transitions.data import Transitions
 
-_CENTRE_ROWS = 4_000
+_CENTRE_ROWS = 2_000
 
 
 def table_inputs(transitions: Transitions, scaled: bool = True) -> Inputs:
@@ -22,12 +22,11 @@ def table_inputs(transitions: Transitions, scaled: bool = True) -> Inputs:
     return inputs
 
 
-def polynomial(inputs: Inputs, degree: int, among: Sequence[int] | None = None) -> DenseFeatures:
-    """Return every input, and the products of up to `degree` of them or of those in `among`."""
-    chosen = range(1, inputs.width) if among is None else among
+def polynomial(inputs: Inputs, degree: int) -> DenseFeatures:
+    """Return every input, and the products of up to `degree` of them."""
     terms: list[tuple[int, ...]] = [(), *((i,) for i in range(1, inputs.width))]
     for size in range(2, degree + 1):
-        for term in itertools.combinations_with_replacement(chosen, size):
+        for term in itertools.combinations_with_replacement(range(1, inputs.width), size):
             flags = [inputs.column[i] for i in term if inputs.kind[i] != NUMBER]
             # Two flags of one column give a flag again, or nothing.
             if len(set(flags)) == len(flags):
@@ -54,24 +53,20 @@ def grid_bumps(
 
 
 def spread_bumps(
-    transitions: Transitions,
-    count: int,
-    width: float,
-    rng: np.random.Generator,
-    relevance: Array | None = None,
+    transitions: Transitions, inputs: Inputs, count: int, width: float, rng: np.random.Generator
 ) -> DenseFeatures:
-    """Return the inputs and bumps that cover the data, `width` times as wide as its spread.
-
-    `relevance` weighs each input's share of a squared distance.
-    """
-    inputs, seen = table_inputs(transitions), sampled_observations(transitions)
+    """Return the inputs and bumps that cover the data, `width` times as wide as its spread."""
+    seen = sampled_observations(transitions)
     points = apply_layer(inputs, seen[rng.permutation(len(seen))[:_CENTRE_ROWS]])
-    weights = np.ones(inputs.width) if relevance is None else relevance
-    distances = np.full(len(points), 1e6)
+    distances, lengths = np.full(len(points), 1e6), (points**2).sum(axis=1)
     centres: list[Array] = []
     # Each centre is drawn in proportion to its squared distance from the others (k-means++).
-    while len(centres) < count and distances.any():
-        centres.append(points[rng.choice(len(points), p=distances / distances.sum())])
-        distances = np.minimum(distances, (points - centres[-1]) ** 2 @ weights)
-    sharpness = weights / (2 * width**2 * (points.var(axis=0) @ weights or 1))
+    while len(centres) < count and distances.max() > 1e-9:
+        totals = distances.cumsum()
+        place = totals.searchsorted(rng.random() * totals[-1])
+        centres.append(points[place])
+        distances = np.minimum(
+            distances, lengths + lengths[place] - 2 * points @ points[place]
+        ).clip(0)
+    sharpness = np.full(inputs.width, 0.5 / width**2 / (points.var(axis=0).sum() or 1))
     return DenseFeatures(inputs, None, Bumps(np.array(centres), sharpness, inputs.width))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basisforge.features.primitives import check_size
-from basisforge.features.rows import NONE, SparseRows
+from basisforge.features.rows import SparseRows
 from basisforge.features.sparse import SparseActor, sparse_rows
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import compiled_methods, kernel
@@ -30,11 +30,11 @@ class Indicators(NamedTuple):
 
     @property
     def k(self) -> int:
-        return len(self.states)
+        return len(self.states) + 1  # the last stands for every other observation
 
     @property
     def learned(self) -> int:
-        return self.k
+        return len(self.states)
 
     def rows(self, observations: Observations) -> SparseRows:
         return sparse_rows(self, observations, 1)
@@ -43,11 +43,11 @@ class Indicators(NamedTuple):
         return SparseActor(self, weights, np.empty(1, np.int32))
 
     def names(self, schema: Schema) -> list[str]:
-        return [f"state {number + 1}" for number in range(self.k)]
+        return [*(f"state {number + 1}" for number in range(self.learned)), "any other state"]
 
     @kernel
     def fill(self, observation: Array, slots: Array) -> None:
-        low, high, slots[0] = 0, len(self.states), NONE
+        low, high, slots[0] = 0, len(self.states), len(self.states)
         while low < high:
             middle, order = (low + high) // 2, 0
             for column in range(len(observation)):

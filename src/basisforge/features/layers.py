@@ -60,7 +60,7 @@ class Linear(NamedTuple):
     @kernel
     def values(self, observation: Array, out: Array) -> None:
         for i in range(len(out)):
-            out[i] = _dot(self.matrix[i], observation)
+            out[i] = dot(self.matrix[i], observation)
 
 
 @compiled_methods
@@ -142,7 +142,7 @@ def _apply(layer: Any, rows: Array, out: Array) -> None:
 
 
 @summing_kernel
-def _dot(weights: Array, values: Array) -> float:
+def dot(weights: Array, values: Array) -> float:
     total = weights.dtype.type(0)
     for i in range(len(weights)):
         total += weights[i] * weights.dtype.type(values[i])

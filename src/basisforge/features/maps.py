@@ -54,8 +54,8 @@ def to_tree(features: Any) -> Group:
     return Group(fields, type=type(features).__name__)
 
 
-def from_tree(tree: Group) -> Any:
+def from_tree(tree: Group, kind: Any = None) -> Any:
     # Only the table's own entries: a file never names code to import.
-    kind = FEATURE_MAPS.load(FEATURE_MAPS.entries[tree["type"]])
+    kind = kind or FEATURE_MAPS.load(FEATURE_MAPS.entries[tree["type"]])
     parts = (tree.get(name) for name in kind._fields)
     return kind(*(from_tree(part) if isinstance(part, Group) else part for part in parts))

@@ -12,16 +12,26 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.schema import Column, Schema
 
 MAX_FEATURES = 5_000
-_SAMPLED_ROWS = 200_000
+_SAMPLED_ROWS, _READABLE = 200_000, 150
 
 
-def primitive_features(transitions: Transitions, buckets: int) -> LogicalFeatures:
+def primitive_features(transitions: Transitions, buckets: int | None = None) -> LogicalFeatures:
     """Return a feature for each bucket, category and missing value of each column."""
     if transitions.schema.image:
         raise InputError(
             "images have no binary primitives: use the learner `encoder`, or `observe: state`"
         )
-    return features_for(transitions.schema, sampled_observations(transitions), buckets)
+    return features_for(
+        transitions.schema,
+        sampled_observations(transitions),
+        buckets or bucket_count(transitions.schema),
+    )
+
+
+def bucket_count(schema: Schema) -> int:
+    """Return 10, or fewer where many columns would make too many primitives to read."""
+    numbers = sum(column.kind == "number" for column in schema.columns)
+    return int(np.clip(_READABLE // max(numbers, 1), 3, 10))
 
 
 def sampled_observations(transitions: Transitions) -> Array:

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-_FORMULA = re.compile(r"\s*(?![-+][\d.,]*([eE][-+]?\d+)?%?$)[-+=@]")
+FORMULA_STARTS = r"^\s*[-+=@]"
+_FORMULA = re.compile(rf"(?!\s*[-+][\d.,]*([eE][-+]?\d+)?%?$){FORMULA_STARTS}")
 
 
 @contextmanager

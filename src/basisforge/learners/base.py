@@ -5,17 +5,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from basisforge.domains.simulator import Simulator
+from basisforge.evaluation.behaviour import estimate_support
+from basisforge.evaluation.off_policy import Judging, judging_from_log
 from basisforge.evaluation.rollouts import Rollouts
 from basisforge.evaluation.scoring import Scorers, telling_horizon
 from basisforge.foundation.compiled import stopwatch
 from basisforge.foundation.hdf5 import Group
+from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
-from basisforge.learners.training import Design, Recipe, Solver, Training
 from basisforge.policy.linear import Policy
+from basisforge.solvers.training import Design, Solver, Training
 from basisforge.transitions.data import Transitions
 
 DEFAULT_GAMMA = 0.99
@@ -39,6 +41,13 @@ class Learner(Settings):
     """The solver's limit. By default 20 for LSPI, and for fitted Q it follows the discount."""
     ridge: Positive = 1e-3
     """Added to the diagonal of the solver's summed system."""
+    support: Probability | None = None
+    """Choose only actions that the log takes at least this often, relative to its favourite in that
+    situation. By default 0 with a simulator, and else from 0.3 down to 0.02 as the log grows."""
+    estimator: Literal["auto", "model", "fitted-q", "doubly-robust", "importance", "stitching"] = (
+        "auto"
+    )
+    """What scores candidates. `auto` is the simulator, or else what suits the log."""
     observe: Literal["observation", "state"] = "observation"
     """`state` shows the learner the true state behind a domain's images."""
 
@@ -64,21 +73,31 @@ class Learner(Settings):
     def discount(self) -> float:
         return DEFAULT_GAMMA if self.gamma is None else self.gamma
 
-    def scorers(self, transitions: Transitions, simulator: Simulator | None) -> Scorers | None:
-        """Return what compares this learner's candidates, if anything can."""
-        if simulator is None:
-            return None
-        rollouts, horizon = Rollouts(simulator, transitions.schema), telling_horizon(transitions)
-        return Scorers.simulated(rollouts, self.seed, None, horizon)
+    def training(self, transitions: Transitions, simulator: Simulator | None) -> Training:
+        """Without a simulator to vouch for it, a policy keeps to actions that the log supports."""
+        support = None
+        if self.support or (self.support is None and simulator is None):
+            support = estimate_support(transitions, stream(self.seed, "support"), self.support)
+        return Training(transitions, self.discount, support)
 
-    def training(self, transitions: Transitions) -> Training:
-        return Training(transitions, self.discount)
+    def judging(self, training: Training, simulator: Simulator | None) -> Judging:
+        """Return what compares this learner's candidates: rollouts, or estimates from the log."""
+        data, rng = training.transitions, stream(self.seed, "judging")
+        if simulator is None or self.estimator != "auto":
+            return judging_from_log(
+                training, training.support or estimate_support(data, rng), self.estimator, rng
+            )
+        scorers = Scorers.simulated(
+            Rollouts(simulator, data.schema), self.seed, None, telling_horizon(data)
+        )
+        return Judging(training, scorers, "rollouts")
 
     def iterates(self, training: Training, design: Design) -> Iterator[Policy]:
         """Yield the solver's policies on these features, and last its final one."""
-        features, penalty, *ties = design
-        penalty = self.ridge * np.eye(features.k) if penalty is None else penalty
-        recipe = Recipe(training, self.solver, self.iterations, penalty, *ties)
+        features, recipe = (
+            design.features,
+            design.recipe(training, self.solver, self.iterations, self.ridge),
+        )
         for weights, converged, iterations in recipe.iterates(
             training.batches(features), features.k
         ):
@@ -91,7 +110,11 @@ class Learner(Settings):
     def _resolved(self, transitions: Transitions, simulator: Simulator | None) -> Self:
         defaults: dict[str, Any] = {}
         if self.preset == "paper":
-            defaults = {**self.paper, **(simulator.paper.get(self.name, {}) if simulator else {})}
+            defaults = {
+                "support": 0,
+                **self.paper,
+                **(simulator.paper.get(self.name, {}) if simulator else {}),
+            }
         settings = self.over(defaults)
         if settings.gamma is None:
             gamma = DEFAULT_GAMMA if transitions.gamma is None else transitions.gamma

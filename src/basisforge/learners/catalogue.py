@@ -11,5 +11,6 @@ LEARNERS = Catalogue(
         "random-projection": "basisforge.learners.random_projection:RandomProjection",
         "omp-td": "basisforge.learners.greedy_growth:OMPTD",
         "ifdd": "basisforge.learners.greedy_growth:BatchIFDD",
+        "auto": "basisforge.learners.auto:Auto",
     },
 )

@@ -13,8 +13,8 @@ from basisforge.features.primitives import primitive_features
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive
 from basisforge.learners.base import Learner
-from basisforge.learners.training import Design, Solver
 from basisforge.policy.linear import Policy
+from basisforge.solvers.training import Design, Solver
 from basisforge.transitions.data import Transitions
 
 
@@ -40,7 +40,9 @@ class FixedBasis(Learner):
     """For `rbf`: σ, in the columns' units with a `grid`, and else relative to the data's spread."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
-        return self.solve(self.training(transitions), Design(self._features(transitions)))
+        return self.solve(
+            self.training(transitions, simulator), Design(self._features(transitions))
+        )
 
     def _features(self, transitions: Transitions) -> FeatureMap:
         if self.basis == "primitives":
@@ -51,4 +53,10 @@ class FixedBasis(Learner):
             return polynomial(table_inputs(transitions), self.degree)
         if self.grid:
             return grid_bumps(transitions, self.grid, self.width)
-        return spread_bumps(transitions, self.bumps, self.width, stream(self.seed, "centres"))
+        return spread_bumps(
+            transitions,
+            table_inputs(transitions),
+            self.bumps,
+            self.width,
+            stream(self.seed, "centres"),
+        )

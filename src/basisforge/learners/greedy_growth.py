@@ -10,7 +10,6 @@ from pydantic import Field
 from basisforge.domains.simulator import Simulator
 from basisforge.evaluation.scoring import choose
 from basisforge.features.dense import DenseFeatures
-from basisforge.features.logical import AND, Node, make_rule
 from basisforge.features.primitives import operands, primitive_features
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
@@ -18,13 +17,11 @@ from basisforge.foundation.settings import Count
 from basisforge.learners.base import Learner
 from basisforge.learners.encoder.blocks import raw_features
 from basisforge.learners.mhpi.candidates import Candidates
-from basisforge.learners.mhpi.graph import Representation, added
-from basisforge.learners.mhpi.relevance import PairGains, most_relevant, primitive_truth
-from basisforge.learners.training import Design, Recipe, Solver
+from basisforge.learners.mhpi.graph import Representation
+from basisforge.learners.mhpi.relevance import greedy_path
 from basisforge.policy.linear import Policy
+from basisforge.solvers.training import Design, Recipe, Solver
 from basisforge.transitions.data import Transitions
-
-_MOST_PRIMITIVES = 400
 
 
 class GreedyGrowth(Learner):
@@ -41,44 +38,27 @@ class GreedyGrowth(Learner):
     """Buckets for each number that has no cut points of its own."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
-        training, scorers = self.training(transitions), self.scorers(transitions, simulator)
-        primitives = primitive_features(transitions, self.buckets)
-        penalty = self.ridge * np.eye(primitives.k + self.max_features)
-        recipes = [Recipe(training, self.solver, self.iterations, penalty)]
+        whole, primitives = (
+            self.training(transitions, simulator),
+            primitive_features(transitions, self.buckets),
+        )
+        training, scorers, _ = self.judging(whole, simulator)
+        recipes = [
+            Recipe(
+                training,
+                self.solver,
+                self.iterations,
+                self.ridge * np.eye(primitives.k + self.max_features),
+            )
+        ]
         candidates = Candidates(
-            training, primitives, recipes, scorers.search if scorers else lambda _: np.zeros(1)
+            training, primitives, recipes, scorers.search, simulator is not None
         )
-        nodes = most_relevant(
-            candidates, operands(primitives, transitions.schema, False), _MOST_PRIMITIVES
-        )
-        path = [Representation()]
-        for _ in progress(range(self.max_features), "adding features"):
-            if (rule := self._best_conjunction(candidates, list(nodes), path[-1])) is None:
-                break
-            path.append(Representation(added(path[-1].graph, rule)))
+        nodes = operands(primitives, transitions.schema, False)
+        path = greedy_path(candidates, nodes, Representation(), self.max_features, self.nests)
         policies = [candidates.policy(candidates[state]) for state in path]
-        best = choose(policies, scorers) if scorers else -1
-        return replace(
-            policies[best], diagnostics=Group(converged=candidates[path[best]].converged)
-        )
-
-    def _best_conjunction(
-        self, candidates: Candidates, nodes: list[Node], state: Representation
-    ) -> Node | None:
-        features = candidates.primitives.with_rules(state.graph)
-        truth = primitive_truth(candidates, nodes)
-        if self.nests:
-            ruled = candidates.batch_for(features).rows.dense()[:, candidates.primitives.k :]
-            truth, nodes = np.hstack([truth, ruled], dtype=np.float32), [*nodes, *state.graph]
-        gains = np.triu(PairGains(candidates, truth)(state), 1)
-        known = {candidates.truth(node) for node in (*nodes, *state.graph)}
-        for cell in np.argsort(-gains, axis=None, kind="stable")[
-            : np.count_nonzero(gains)
-        ].tolist():
-            rule = make_rule(AND, nodes[cell // len(nodes)], nodes[cell % len(nodes)])
-            if candidates.truth(rule) not in known:
-                return rule
-        return None
+        best = candidates[path[choose(policies, scorers)]]
+        return replace(candidates.policy(best, whole), diagnostics=Group(converged=best.converged))
 
 
 class BatchIFDD(GreedyGrowth):
@@ -100,7 +80,7 @@ class OMPTD(GreedyGrowth):
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
         if not transitions.schema.image:
             return super().learn(transitions, simulator)
-        training, raw = self.training(transitions), raw_features(transitions)
+        training, raw = self.training(transitions, simulator), raw_features(transitions)
         block = raw.block(transitions.observations, transitions.state)
         taken = np.eye(len(transitions.schema.actions))[transitions.actions]
         lengths = (

@@ -11,9 +11,9 @@ from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive
 from basisforge.learners.base import Learner
 from basisforge.learners.encoder.blocks import raw_features
-from basisforge.learners.training import Design
-from basisforge.learners.validation import best_iterate
+from basisforge.learners.validation import best_solution
 from basisforge.policy.linear import Policy
+from basisforge.solvers.training import Design
 from basisforge.transitions.data import Transitions
 
 
@@ -34,5 +34,6 @@ class RandomProjection(Learner):
         raw = raw_features(transitions)
         matrix = stream(self.seed, "projection").normal(0, self.k**-0.5, (1, raw.width, self.k))
         design = Design(DenseFeatures(raw.inputs, raw.projection(matrix)))
-        scorers = self.scorers(transitions, simulator) if self.validate_iterations else None
-        return best_iterate([self.iterates(self.training(transitions), design)], scorers)
+        training = self.training(transitions, simulator)
+        judging = self.judging(training, simulator) if self.validate_iterations else None
+        return best_solution(self, [design], training, judging, self.validate_iterations)

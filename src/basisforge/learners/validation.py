@@ -1,13 +1,15 @@
 """Choosing among features on validation data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from basisforge.evaluation.scoring import Scorers, choose
+from basisforge.evaluation.off_policy import Judging
+from basisforge.evaluation.scoring import choose
 from basisforge.foundation.arrays import Array
-from basisforge.learners.training import Training
+from basisforge.learners.base import Learner
 from basisforge.policy.linear import Policy
+from basisforge.solvers.training import Design, Training
 
 # Sampled returns overrule the order of preference only when they are this sure.
 _STANDARD_ERRORS = 3.0
@@ -24,7 +26,31 @@ def prediction_errors(policies: Sequence[Policy], held_out: Training) -> Array:
     return np.array([np.mean((each[data.state, data.actions] - targets) ** 2) for each in values])
 
 
-def best_iterate(runs: Iterable[Iterable[Policy]], scorers: Scorers | None) -> Policy:
-    """Return the last policy of the first solver run, unless another one scores clearly better."""
-    policies = [policy for run in runs for policy in reversed(list(run))]
-    return policies[choose(policies, scorers, _STANDARD_ERRORS) if scorers else 0]
+def best_solution(
+    learner: Learner,
+    designs: Sequence[Design],
+    training: Training,
+    judging: Judging | None,
+    every_iterate: bool,
+) -> Policy:
+    """Return the first design's final policy, unless another policy scores clearly better."""
+    if judging is None:
+        return learner.solve(training, designs[0])
+    runs = ([*learner.iterates(judging.training, design)][::-1] for design in designs)
+    # Estimates from a log cost far more than rollouts, so they see fewer of the iterates.
+    shown = (
+        slice(None if every_iterate else 1)
+        if judging.estimator == "rollouts" or not every_iterate
+        else slice(0, 9, 4)
+    )
+    found = [
+        (design, policy) for design, run in zip(designs, runs, strict=True) for policy in run[shown]
+    ]
+    design, policy = found[
+        choose([policy for _, policy in found], judging.scorers, _STANDARD_ERRORS)
+    ]
+    if judging.training is training:
+        return policy
+    return learner.model_copy(update={"iterations": policy.diagnostics["iterations"]}).solve(
+        training, design
+    )

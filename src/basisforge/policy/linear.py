@@ -12,19 +12,22 @@ from basisforge.features.maps import Actor, FeatureMap, from_tree, to_tree
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.hdf5 import Group, loading, save_file
 from basisforge.policy.greedy import best_actions
+from basisforge.policy.support import Support
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.schema import Label, Schema
 
 
 @dataclass(frozen=True, repr=False)
 class Policy:
-    """Takes the legal action whose weighted sum of features is highest."""
+    """Takes the legal, supported action whose weighted sum of features is highest."""
 
     schema: Schema
     features: FeatureMap
     weights: Array  # (actions, features)
     gamma: float
     tolerance: float  # values this close are tied, and the lowest action wins
+    support: Support | None = None
+    readable: "Policy | None" = None  # the best policy of rules, where `auto` chose another
     diagnostics: Group = field(default_factory=Group)  # how learning went, such as MHPI's chain
     provenance: Mapping[str, Any] = field(default_factory=dict)  # the settings and seed used
 
@@ -42,9 +45,13 @@ class Policy:
 
     def choose(self, observations: Observations, legal: Array | None = None) -> Array:
         """Return the index of the action taken at each encoded observation."""
-        values = self.values(observations)
-        allowed = np.ones(values.shape, bool) if legal is None else legal
-        return best_actions(values, allowed, self.tolerance)
+        allowed = self.allowed(observations, legal)
+        return best_actions(self.values(observations), allowed, self.tolerance)
+
+    def allowed(self, observations: Observations, legal: Array | None = None) -> Array:
+        if legal is None:
+            legal = np.ones((len(observations), len(self.weights)), bool)
+        return self.support.allowed(observations, legal) if self.support else legal
 
     def actor(self) -> Actor:
         return self.features.actor(self.weights)
@@ -62,15 +69,33 @@ class Policy:
         return "\n  ".join([f"{head}, among them:" if self.rules else head, *self.rules])
 
     def save(self, path: str | Path) -> None:
-        tree = {item.name: getattr(self, item.name) for item in fields(self)}
-        tree["schema"] = self.schema.to_json()
-        tree["features"] = to_tree(self.features)
-        save_file(path, "policy", tree | {"rules": self.rules})
+        save_file(path, "policy", _to_tree(self))
 
 
 def load_policy(path: str | Path) -> Policy:
     with loading(path, "policy") as tree:
-        stored = {item.name: tree[item.name] for item in fields(Policy) if item.name in tree}
-        stored["schema"] = Schema.from_json(stored["schema"])
-        stored["features"] = from_tree(stored["features"])
-        return Policy(**stored)
+        return _from_tree(tree)
+
+
+def _to_tree(policy: Policy) -> Group:
+    return Group(
+        vars(policy),
+        schema=policy.schema.to_json(),
+        features=to_tree(policy.features),
+        support=policy.support and to_tree(policy.support),
+        readable=policy.readable and _to_tree(policy.readable),
+        rules=policy.rules,
+    )
+
+
+def _from_tree(tree: Group) -> Policy:
+    stored = {item.name: tree[item.name] for item in fields(Policy) if item.name in tree}
+    stored["schema"], stored["features"] = (
+        Schema.from_json(tree["schema"]),
+        from_tree(tree["features"]),
+    )
+    if "support" in tree:
+        stored["support"] = from_tree(tree["support"], Support)
+    if "readable" in tree:
+        stored["readable"] = _from_tree(tree["readable"])
+    return Policy(**stored)

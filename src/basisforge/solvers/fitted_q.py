@@ -1,6 +1,7 @@
 """Linear fitted Q iteration, with next values clipped to the range that returns can take."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +13,17 @@ from basisforge.solvers.samples import Problem, Solution, Steps
 _SETTLED = 1e-6
 _FIRST_CHECKPOINT, _SPACING = 5.0, 1.25
 
+Regression = Callable[[Array], Array]
 
-def fitted_q_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:
+
+def fitted_q_iterates(
+    problem: Problem, iterations: int, regress: Regression | None = None
+) -> Iterator[Solution]:
     """Yield the weights after 5, 7, 9, 12, 15... iterations from zero, and after the last.
 
     Iteration n looks n steps ahead, and on little data an early one often acts best.
     """
-    regress = _regression(problem)
+    regress = regress or regression(problem)
     weights, checkpoint = np.zeros((problem.actions, len(problem.penalty))), _FIRST_CHECKPOINT
     for iteration in range(1, iterations + 1):
         projected = np.zeros(weights.shape)
@@ -36,8 +41,10 @@ def fitted_q_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:
             checkpoint = _SPACING * iteration
 
 
-def _regression(problem: Problem) -> Callable[[Array], Array]:
+def regression(problem: Problem) -> Regression:
     """Return the function from projected targets to the ridge regression's weights."""
+    if problem.penalty.ndim == 1:
+        return _table_regression(problem)
     grams, span = problem.grams(), problem.subspace
     if span is None:
         inverses = np.linalg.inv(grams)
@@ -57,6 +64,22 @@ def _regression(problem: Problem) -> Callable[[Array], Array]:
     blocks = span.reshape(*grams.shape[:2], -1)
     lift = span @ np.linalg.inv((blocks.transpose(0, 2, 1) @ grams @ blocks).sum(axis=0))
     return lambda projected: (lift @ (projected.ravel() @ span)).reshape(projected.shape)
+
+
+def _table_regression(problem: Problem) -> Regression:
+    """Exactly one feature is on, so each weight is a mean, shrunk toward its state's mean."""
+    counts: Any = sum(batch.project(np.ones(len(batch.steps.state))) for batch in problem.batches)
+    own, common = problem.penalty, problem.common_penalty
+
+    def regress(sums: Array) -> Array:
+        if common is None:
+            return sums / (counts + own)
+        states = (sums.sum(axis=0) + common * sums.sum() / counts.sum()) / (
+            counts.sum(axis=0) + common
+        )
+        return (sums + own * states) / (counts + own)
+
+    return regress
 
 
 @kernel

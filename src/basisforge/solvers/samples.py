@@ -69,7 +69,7 @@ class Problem(NamedTuple):
     batches: Iterable[Batch]
     actions: int
     gamma: float
-    penalty: Array  # (k, k), added to each action's Gram matrix
+    penalty: Array  # (k, k), added to each action's Gram matrix; (k,) for fitted Q on a table
     tolerance: float
     bounds: tuple[float, float] = (-np.inf, np.inf)  # of any discounted return
     subspace: Array | None = None  # (actions * k, size): orthonormal columns that span the weights

@@ -81,6 +81,14 @@ class Transitions:
                 kept[name] = take(rows, used)
         return replace(self, state=np.cumsum(used)[state] - 1, **kept)
 
+    def thinned(self, steps: int) -> "Transitions":
+        """Return about so many steps at most: evenly spaced episodes."""
+        stride = -(-len(self) // steps)
+        if stride == 1:
+            return self
+        spaced = self.episode % stride == 0
+        return self.select(spaced & (spaced.cumsum() <= 2 * steps))
+
     def folds(self, count: int, rng: np.random.Generator) -> Array:
         """Return a fold for each step. Episodes stay whole, unless there are too few to share."""
         unit = self.episode

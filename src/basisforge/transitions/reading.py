@@ -16,7 +16,9 @@ READERS = Catalogue(
     "file type",
     {
         **dict.fromkeys(_TABLES, "basisforge.transitions.tables.log:read_table_log"),
-        **dict.fromkeys((".h5", ".hdf5"), "basisforge.transitions.containers:read_hdf5"),
+        **dict.fromkeys((".h5", ".hdf5"), "basisforge.transitions.arrays.hdf5:read_hdf5"),
+        ".npz": "basisforge.transitions.arrays.flat:read_npz",
+        "folder": "basisforge.transitions.arrays.minari:read_minari",
     },
 )
 
@@ -27,7 +29,10 @@ def reader_address(path: Path) -> str:
     suffix = format_suffix(path)
     if suffix in (".pkl", ".pickle"):
         raise InputError("a pickle can run code, so it is never opened. Export it as .npz or CSV.")
-    return READERS.address("/" if path.is_dir() else suffix or ".csv")
+    kind = "folder" if path.is_dir() else suffix or ".csv"
+    if kind not in READERS.entries:
+        raise InputError(f"unknown file type {kind!r}. {choices(kind, READERS.entries)}")
+    return READERS.entries[kind]
 
 
 def read_transitions(source: Any, **options: Any) -> Transitions:

@@ -19,8 +19,8 @@ from basisforge.learners.encoder.discovery import alternate, closed_form
 from basisforge.learners.encoder.parts import part_codes, product_features
 from basisforge.learners.encoder.settings import EncoderSettings
 from basisforge.learners.encoder.spectrum import Spectrum
-from basisforge.learners.training import Design
 from basisforge.policy.linear import Policy
+from basisforge.solvers.training import Design
 from basisforge.transitions.data import Transitions
 
 _POOLING = 3.0

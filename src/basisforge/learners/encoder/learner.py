@@ -12,8 +12,9 @@ from basisforge.learners.encoder.blocks import (
 )
 from basisforge.learners.encoder.encodings import Choice, Encodings
 from basisforge.learners.encoder.settings import EncoderSettings
-from basisforge.learners.validation import best_iterate, prediction_errors
+from basisforge.learners.validation import best_solution, prediction_errors
 from basisforge.policy.linear import Policy
+from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _PRODUCT_RIDGES, _FOLDS, _FINALISTS = (10.0, 1000.0), 5, 4
@@ -26,11 +27,6 @@ class LinearEncoder(EncoderSettings):
         if self.new_episodes and simulator is None:
             raise InputError("`new_episodes` needs a simulator")
         rng, choices = stream(self.seed, "episodes"), self._ranked_choices(transitions)
-        scorers = (
-            self.scorers(transitions, simulator)
-            if self.validate_iterations or len(choices) > 1
-            else None
-        )
         policy = None
         for _ in range(self.updates):
             if policy and simulator and self.new_episodes:
@@ -38,14 +34,17 @@ class LinearEncoder(EncoderSettings):
                 transitions = transitions.joined(
                     follow(policy, simulator, self.new_episodes, horizon, rng)
                 )
-            encodings, training = Encodings(self, transitions, policy), self.training(transitions)
-            runs = (
-                self.iterates(training, design)
-                if self.validate_iterations
-                else [self.solve(training, design)]
-                for design in map(encodings.design, choices[: _FINALISTS if scorers else 1])
+            encodings, training = (
+                Encodings(self, transitions, policy),
+                self.training(transitions, simulator),
             )
-            policy = best_iterate(runs, scorers)
+            judging = (
+                self.judging(training, simulator)
+                if self.validate_iterations or len(choices) > 1
+                else None
+            )
+            designs = [encodings.design(choice) for choice in choices[:_FINALISTS]]
+            policy = best_solution(self, designs, training, judging, self.validate_iterations)
         assert policy is not None
         policy.diagnostics.update(encodings.reports.get(policy.features.learned, {}))
         return policy
@@ -61,7 +60,7 @@ class LinearEncoder(EncoderSettings):
             return choices[:1]
         held_out = transitions.folds(_FOLDS, stream(self.seed, "folds")) == 0
         fitting, checking = (
-            self.training(transitions.select(part)) for part in (~held_out, held_out)
+            Training(transitions.select(part), self.discount) for part in (~held_out, held_out)
         )
         encodings = Encodings(self, fitting.transitions, None)
         policies = [

@@ -10,15 +10,16 @@ from basisforge.features.logical import AND, LogicalFeatures, Node
 from basisforge.features.rows import SparseRows
 from basisforge.foundation.arrays import Array
 from basisforge.learners.mhpi.graph import Representation
-from basisforge.learners.training import Recipe, Training
 from basisforge.policy.linear import Policy
 from basisforge.solvers.samples import Batch, greedy_targets
+from basisforge.solvers.training import Recipe, Training
 
 
 class Candidate(NamedTuple):
     state: Representation
     weights: Array
     converged: bool
+    iterations: int
     returns: Array
     score: float
 
@@ -32,13 +33,14 @@ class Candidates:
         primitives: LogicalFeatures,
         recipes: Sequence[Recipe],
         scorer: Scorer,
+        every_iterate: bool = True,
     ) -> None:
         self.training, self.primitives, self.batch = (
             training,
             primitives,
             training.merged(primitives),
         )
-        self.recipes, self._scorer = recipes, scorer
+        self.recipes, self._scorer, self._every_iterate = recipes, scorer, every_iterate
         self.slots = cast(SparseRows, self.batch.rows).slots
         self._sampled = self.slots[np.unique(self.batch.steps.state)]
         self._truth: dict[Node, int] = {}
@@ -78,11 +80,15 @@ class Candidates:
     def evaluate(self, state: Representation) -> Candidate:
         """Solve, and keep the iteration that scores best, since the last need not be."""
         features, best = self.primitives.with_rules(state.graph), None
-        for solution in self.recipes[state.recipe].iterates([self.batch_for(features)], features.k):
+        recipe = self.recipes[state.recipe]
+        solutions = list(recipe.iterates([self.batch_for(features)], features.k))
+        for solution in (
+            solutions if self._every_iterate or recipe.solver == "lspi" else solutions[-1:]
+        ):
             returns = self._scorer(self.training.policy(features, solution.weights))
             score = float(returns.sum()) / len(returns)
             if best is None or score >= best.score:
-                best = Candidate(state, solution.weights, solution.converged, returns, score)
+                best = Candidate(state, *solution, returns, score)
         assert best is not None
         return best
 
@@ -97,6 +103,12 @@ class Candidates:
         rows = features.extend(self.slots)
         return Batch(rows, rows, self.batch.next_allowed, self.batch.steps)
 
-    def policy(self, candidate: Candidate) -> Policy:
-        features = self.primitives.with_rules(candidate.state.graph)
-        return self.training.policy(features, candidate.weights)
+    def policy(self, candidate: Candidate, whole: Training | None = None) -> Policy:
+        """Return a candidate's policy, solved again if `whole` has steps that were held out."""
+        features, weights = self.primitives.with_rules(candidate.state.graph), candidate.weights
+        if whole and whole is not self.training:
+            recipe = self.recipes[candidate.state.recipe]
+            training = Training(whole.transitions, recipe.training.gamma, whole.support)
+            recipe = recipe._replace(training=training, iterations=candidate.iterations)
+            *_, (weights, _, _) = recipe.iterates(training.batches(features), features.k)
+        return self.training.policy(features, weights)

@@ -38,9 +38,11 @@ def acceptance(
     return math.exp(min(0.0, gain + proposal.log_hastings_ratio(move, before, after)))
 
 
-def metropolis_hastings(posterior: Posterior, proposal: Proposal, rng: Random) -> Iterator[Sample]:
-    """Yield samples without end, starting from the primitives alone."""
-    state = Representation()
+def metropolis_hastings(
+    posterior: Posterior, proposal: Proposal, rng: Random, start: Representation | None = None
+) -> Iterator[Sample]:
+    """Yield samples without end, starting by default from the primitives alone."""
+    state = start or Representation()
     while True:
         move, chance, accepted = proposal.draw(state, rng), rng.random(), False
         after = proposal.apply(state, move)

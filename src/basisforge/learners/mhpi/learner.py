@@ -1,12 +1,17 @@
 """The MHPI learner."""
 
+from basisforge.collection.collectors import follow
 from basisforge.domains.simulator import Simulator
-from basisforge.foundation.errors import InputError
+from basisforge.evaluation.off_policy import Judging
+from basisforge.evaluation.scoring import telling_horizon
+from basisforge.foundation.seeds import stream
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.settings import MHPISettings
-from basisforge.learners.mhpi.simulated import simulated_scoring
+from basisforge.learners.mhpi.simulated import Budget, simulated_scoring
 from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
+
+_LOG_PROPOSALS = 150
 
 
 class MHPI(MHPISettings):
@@ -16,6 +21,19 @@ class MHPI(MHPISettings):
     """
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
-        if simulator is None:
-            raise InputError("MHPI needs a simulator to score its candidates")
-        return search(self, transitions, *simulated_scoring(self, transitions, simulator))
+        training = self.training(transitions, simulator)
+        if simulator is None or self.estimator != "auto":
+            settings = self.over({"proposals": _LOG_PROPOSALS})
+            return search(settings, training, self.judging(training, None), Budget())
+        scorers, budget = simulated_scoring(self, transitions, simulator)
+        policy = search(self, training, Judging(training, scorers, "rollouts"), budget)
+        if not self.reuse_rollouts:
+            return policy
+        rng = stream(self.seed, "rollouts")
+        more = follow(policy, simulator, self.reuse_rollouts, telling_horizon(transitions), rng)
+        again = self.model_copy(update={"reuse_rollouts": 0}).learn(
+            transitions.joined(more), simulator
+        )
+        again.diagnostics["simulator_steps"] += policy.diagnostics["simulator_steps"] + len(more)
+        again.diagnostics["added_steps"] = len(more)
+        return again

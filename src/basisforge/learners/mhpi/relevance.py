@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basisforge.features.logical import Node
+from basisforge.features.logical import AND, Node, make_rule
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.progress import progress
 from basisforge.learners.mhpi.candidates import Candidates
-from basisforge.learners.mhpi.graph import Representation
+from basisforge.learners.mhpi.graph import Representation, added
+
+_MOST_PAIRED = 300
 
 
 def primitive_truth(candidates: Candidates, primitives: Sequence[Node]) -> Array:
@@ -45,3 +48,34 @@ class PairGains:
         sums = self._candidates.batch.by_row(targets).T.astype(np.float32)
         parts = ((self._truth[row != 0], row[row != 0]) for row in sums)
         return np.array([(truth.T * weights) @ truth for truth, weights in parts])
+
+
+def greedy_path(
+    candidates: Candidates,
+    primitives: Sequence[Node],
+    start: Representation,
+    rules: int,
+    nests: bool,
+) -> list[Representation]:
+    """Add the conjunction with the largest gain, again and again; `nests` allows earlier ones."""
+    path, nodes = [start], list(most_relevant(candidates, primitives, _MOST_PAIRED))
+    truth = primitive_truth(candidates, nodes)
+    pair_gains = PairGains(candidates, truth)
+    for _ in progress(range(rules), "adding features"):
+        state = path[-1]
+        if nests and state.graph:
+            rows = candidates.batch_for(candidates.primitives.with_rules(state.graph)).rows
+            pair_gains = PairGains(
+                candidates,
+                np.hstack([truth, rows.dense()[:, candidates.primitives.k :]], dtype=np.float32),
+            )
+        gains, parts = np.triu(pair_gains(state), 1), [*nodes, *state.graph]
+        known = set(map(candidates.truth, parts))
+        cells = np.argsort(-gains, axis=None, kind="stable")[: np.count_nonzero(gains)]
+        pairs = (
+            make_rule(AND, parts[cell // len(gains)], parts[cell % len(gains)]) for cell in cells
+        )
+        if (rule := next((r for r in pairs if candidates.truth(r) not in known), None)) is None:
+            break
+        path.append(state._replace(graph=added(state.graph, rule)))
+    return path

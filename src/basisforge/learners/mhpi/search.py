@@ -1,14 +1,16 @@
 """One MHPI search, from its settings to the chosen policy."""
 
 import itertools
+import math
+import time
 from dataclasses import replace
 from random import Random
 
 import numpy as np
 
+from basisforge.evaluation.off_policy import Judging
 from basisforge.evaluation.scoring import Scorers, choose
-from basisforge.features.logical import LogicalFeatures
-from basisforge.features.primitives import operands, primitive_features, roughness
+from basisforge.features.primitives import operands, primitive_features
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import derive_seed
@@ -17,35 +19,45 @@ from basisforge.learners.mhpi.chain import Posterior, Sample, metropolis_hasting
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.informed import error_suggestions
 from basisforge.learners.mhpi.moves import Proposal
+from basisforge.learners.mhpi.recipes import chain_recipes
 from basisforge.learners.mhpi.record import chain_record
+from basisforge.learners.mhpi.relevance import greedy_path
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.learners.mhpi.simulated import Budget
-from basisforge.learners.training import Recipe, Solver, Training
 from basisforge.policy.linear import Policy
-from basisforge.transitions.data import Transitions
+from basisforge.solvers.training import Training
 
 _EXPECTED_RULES = 2
 _SHARPNESS = 30  # the log odds between the best and the worst return, when η is not given
-_SMOOTHINGS = (1.0, 10.0)
-_LSPI_ITERATIONS, _LSPI_UNKNOWNS = 5, 1500
 
 
-def search(
-    settings: MHPISettings, transitions: Transitions, scorers: Scorers, budget: Budget
-) -> Policy:
-    training = settings.training(transitions)
+def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Budget) -> Policy:
+    (training, scorers, estimator), transitions = judging, whole.transitions
+    simulated = estimator == "rollouts"
     primitives = primitive_features(transitions, settings.buckets)
     nodes = operands(primitives, transitions.schema, settings.thresholds)
-    recipes = _recipes(settings, training, primitives)
-    candidates = Candidates(training, primitives, list(recipes.values()), scorers.search)
+    recipes = chain_recipes(settings, judging, primitives)
+    # Scoring each of fitted Q's many iterations pays only where scores are cheap.
+    every_iterate = simulated and budget.limit == math.inf
+    candidates = Candidates(
+        training, primitives, list(recipes.values()), scorers.search, every_iterate
+    )
     suggest = error_suggestions(candidates, nodes) if settings.informed else None
     caps = settings.max_rules, settings.max_depth
     proposal = Proposal(nodes, *caps, len(recipes), settings.informed, suggest)
     rate = settings.poisson or _EXPECTED_RULES / len(nodes) ** 2
-    eta = settings.eta or _SHARPNESS / _spread(candidates)
+    eta = settings.eta or _SHARPNESS / _spread(candidates, 1 if simulated else training.gamma)
     posterior = Posterior(rate, eta, lambda state: candidates[state].score)
 
-    steps = _run_chains(settings, posterior, proposal, budget)
+    start = Representation()
+    if not simulated and settings.informed:
+        # A log's scores are slow to get, so the chains start from the best of a greedy path.
+        start = max((Representation((), i) for i in range(len(recipes))), key=posterior.score)
+        start = max(
+            greedy_path(candidates, nodes, start, settings.max_rules, False),
+            key=posterior.log_density,
+        )
+    steps = _run_chains(settings, posterior, proposal, budget, start)
     burn_in = (
         len(steps) // 10 if settings.burn_in is None else min(settings.burn_in, len(steps) - 1)
     )
@@ -53,6 +65,7 @@ def search(
     best = _chosen(settings, list(sampled), candidates, posterior, scorers)
     diagnostics = Group(
         chain=chain_record(steps, burn_in, candidates, posterior, proposal),
+        estimator=estimator,
         converged=best.converged,
         evaluations=len(candidates.known),
         simulator_steps=budget.spent(),
@@ -64,50 +77,31 @@ def search(
             )
         ),
     )
-    return replace(candidates.policy(best), diagnostics=diagnostics)
+    return replace(candidates.policy(best, whole), diagnostics=diagnostics)
 
 
-def _recipes(
-    settings: MHPISettings, training: Training, primitives: LogicalFeatures
-) -> dict[tuple[Solver, float, float], Recipe]:
-    """Return a recipe for each solver, discount and smoothing that the settings leave open."""
-    solvers: list[Solver] = [settings.solver] if settings.solver else ["fitted-q"]
-    if not settings.solver and primitives.k * len(training.schema.actions) <= _LSPI_UNKNOWNS:
-        solvers.append("lspi")
-    trainings, short = [training], settings.short_discount
-    if short is not None and short < training.gamma:
-        trainings.append(Training(training.transitions, short))
-    rough = np.pad(roughness(primitives, training.schema), (0, settings.max_rules))
-    smoothings = _SMOOTHINGS if rough.any() else (0.0,)
-    smoothings = smoothings if settings.smoothing is None else (settings.smoothing,)
-    penalties = {s: settings.ridge * np.eye(len(rough)) + s * rough for s in smoothings}
-    iterations = {"fitted-q": None, "lspi": _LSPI_ITERATIONS}
-    return {
-        (solver, data.gamma, smoothing): Recipe(
-            data, solver, settings.iterations or iterations[solver], penalties[smoothing]
-        )
-        for solver, data, smoothing in itertools.product(solvers, trainings, penalties)
-    }
-
-
-def _spread(candidates: Candidates) -> float:
+def _spread(candidates: Candidates, gamma: float) -> float:
     """Return the range of returns in the sample and under the primitives' policies."""
     pilots = [candidates[Representation((), i)].returns for i in range(len(candidates.recipes))]
     transitions = candidates.training.transitions
-    spread = np.ptp(np.concatenate([transitions.returns(), *pilots]))
+    spread = np.ptp(np.concatenate([transitions.returns(gamma), *pilots]))
     return float(spread or np.abs(transitions.rewards).max() or 1)
 
 
 def _run_chains(
-    settings: MHPISettings, posterior: Posterior, proposal: Proposal, budget: Budget
+    settings: MHPISettings,
+    posterior: Posterior,
+    proposal: Proposal,
+    budget: Budget,
+    start: Representation,
 ) -> list[list[Sample]]:
     """Return each step's samples, one for each chain. The chains advance together."""
     seeds = [derive_seed(settings.seed, "chain", number) for number in range(settings.chains)]
-    chains = [metropolis_hastings(posterior, proposal, Random(seed)) for seed in seeds]
+    chains = [metropolis_hastings(posterior, proposal, Random(seed), start) for seed in seeds]
     steps = []
     for _ in progress(range(settings.proposals), "MHPI proposals"):
         steps.append([next(chain) for chain in chains])
-        if budget.spent() >= budget.limit:
+        if budget.spent() >= budget.limit or time.perf_counter() > budget.deadline:
             break
     return steps
 

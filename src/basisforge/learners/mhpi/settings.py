@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from basisforge.foundation.settings import Count, NonNegative, Positive, Probability, Whole
 from basisforge.learners.base import Learner
-from basisforge.learners.training import Solver
+from basisforge.solvers.training import Solver
 
 
 class MHPISettings(Learner):
@@ -36,11 +36,11 @@ class MHPISettings(Learner):
     iterations: Count | None = None
     """The solver's limit. By default 5 for LSPI, and for fitted Q it follows the discount."""
     smoothing: NonNegative | None = None
-    """The penalty on steps between neighbouring buckets. By default the chain tries 1 and 10."""
+    """The penalty on steps between neighbouring buckets. By default the chain tries a few."""
     short_discount: Probability | None = 0.85
     """A smaller discount that the chain may solve with, which steadies values on little data."""
-    buckets: Count = 10
-    """Buckets for each number that has no cut points of its own."""
+    buckets: Count | None = None
+    """Buckets for each number without cut points of its own: 10, or fewer in a wide table."""
     thresholds: bool = True
     """Whether rules may use `x < c` and `x >= c` as well as single buckets."""
     max_rules: Annotated[Whole, Field(le=200)] = 12
@@ -54,13 +54,13 @@ class MHPISettings(Learner):
     informed: Annotated[float, Field(ge=0, lt=1)] = 0.5
     """The share of additions drawn where the TD error is large, not uniformly."""
     proposals: Count = 500
-    """Steps of each chain."""
+    """Steps of each chain. Without a simulator the default is 150."""
     chains: Count = 2
     """Independent chains, which share their evaluations."""
     burn_in: Whole | None = None
     """Steps at the start of each chain that do not count as samples. By default a tenth."""
-    rollouts: Count = 10
-    """Episodes behind each score."""
+    rollouts: Count | None = None
+    """Episodes behind each score. By default 10, or 4 in a Python simulator."""
     rollout_horizon: Count | None = None
     """Their greatest length. By default twice the longest sampled episode, and at least 300."""
     starts: Literal["reset", "mixed", "sampled"] | None = None
@@ -68,6 +68,8 @@ class MHPISettings(Learner):
     where the simulator's state can be set)."""
     budget: Count | None = None
     """Simulator steps after which the chains stop. By default 400,000 for a Python simulator."""
+    reuse_rollouts: Whole = 0
+    """Add so many ε-greedy rollouts of the chosen policy to the sample, and search again."""
     choose: Literal["validation", "posterior", "score"] = "validation"
     """The smallest finalist that does as well as any on fresh episodes, the most probable sample
     (the paper's equation 1), or the sample with the best score."""

@@ -21,6 +21,7 @@ class Budget(NamedTuple):
 
     spent: Callable[[], int] = int
     limit: float = math.inf
+    deadline: float = math.inf  # by `time.perf_counter`
 
 
 def simulated_scoring(
@@ -30,10 +31,11 @@ def simulated_scoring(
     starts = settings.starts or ("mixed" if rollouts.compiled else "reset")
     if starts != "reset" and not rollouts.compiled:
         raise InputError("this simulator's state cannot be set: use `starts: reset`")
-    count = {"reset": 0, "mixed": settings.rollouts // 2, "sampled": settings.rollouts}[starts]
+    episodes = settings.rollouts or (10 if rollouts.compiled else 4)
+    count = {"reset": 0, "mixed": episodes // 2, "sampled": episodes}[starts]
     states = transitions.observations[rng.choice(transitions.state, count)] if count else None
     horizon = settings.rollout_horizon or telling_horizon(transitions)
-    seeds = episode_seeds(rng, settings.rollouts)
+    seeds = episode_seeds(rng, episodes)
     search = RolloutScorer(rollouts, seeds, horizon, states)
     limit = settings.budget or (math.inf if rollouts.compiled else _PYTHON_BUDGET)
     scorers = Scorers.simulated(rollouts, settings.seed, settings.validation, horizon)

@@ -52,7 +52,9 @@ def read_delimited(
                     path if options.encoding == "utf-8" else _text(path, options).encode(),
                     separator=separator,
                     skip_lines=line,
-                    schema=schema,
+                    new_columns=list(schema),
+                    schema_overrides=list(schema.values()),
+                    infer_schema=False,
                     eol_char="\r" if ending == "\r" else "\n",
                     glob=False,
                 )

@@ -30,7 +30,7 @@ def in_order(table: Table, roles: Roles, options: LogOptions) -> Ordered:
         if not episode and pl.Series(steps).n_unique() < len(steps):
             ids = np.cumsum(np.r_[True, steps[1:] <= steps[:-1]])
     if ((ids[1:] < ids[:-1]) | ((ids[1:] == ids[:-1]) & (steps[1:] < steps[:-1]))).any():
-        order = pl.DataFrame([ids, steps]).select(pl.arg_sort_by(pl.all())).to_numpy()[:, 0]
+        order = np.lexsort((steps, ids))
         table, ids, steps = table.take(order), ids[order], steps[order]
     new, jumps = np.r_[True, ids[1:] != ids[:-1]], np.diff(steps, prepend=steps[0])
     if step:

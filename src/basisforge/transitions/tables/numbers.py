@@ -11,7 +11,7 @@ from basisforge.transitions.tables.table import Table
 
 # Among numbers these stand for a missing value too. Among labels they are labels.
 _NO_NUMBER = (*MISSING_WORDS, "none", "-", "–", "—", "?", ".", "n.a.")
-_SAMPLE = 2_000
+_INFINITY, _SAMPLE = "^[-+]?inf(inity)?$", 2_000
 
 
 def _form(mark: str) -> str:
@@ -47,7 +47,7 @@ class Numbers:
         if cells.dtype != pl.String:
             return float(cells.dtype.is_numeric())
         text = _bare(cells.drop_nulls().head(_SAMPLE)).drop_nulls()
-        looks = text.str.contains(_form(".")) | text.str.contains(_form(","))
+        looks = text.str.contains(_form(".")) | text.str.contains(f"{_form(',')}|{_INFINITY}")
         return float(looks.sum()) / len(text) if len(text) else 1.0
 
     def read(self, column: str, advice: str = "") -> pl.Series:
@@ -71,9 +71,7 @@ class Numbers:
         text = _bare(cells)
         mark = mark or _evidence([cells]) or self._mark or self._unmarked(column, text)
         digits = text.str.replace_all(rf"[^-+\de{mark}]", "").str.replace(",", ".", literal=True)
-        self._table.check(
-            text.str.contains("^[-+]?inf(inity)?$"), column, "{} is not a finite number"
-        )
+        self._table.check(text.str.contains(_INFINITY), column, "{} is not a finite number")
         self._table.check(~text.str.contains(_form(mark)), column, f"{{}} is not a number{advice}")
         return digits.cast(pl.Float64) / (1 + 99 * text.str.ends_with("%").cast(pl.Float64))
 

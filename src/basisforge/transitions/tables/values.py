@@ -107,4 +107,6 @@ def _holds_truth(cells: pl.Series) -> bool:
 def _holds_numbers(table: Table, numbers: Numbers, name: str) -> bool:
     """A few words among many numbers are mistakes to report, not a sign of a category."""
     share = numbers.share(name)
-    return share >= 0.9 or (share >= 0.5 and table[name].n_unique() > _FEW_LABELS)
+    if not 0.5 <= share < 0.9:
+        return share >= 0.9
+    return table[name].n_unique() > _FEW_LABELS or table[name].str.contains(r"\d[.,]\d").any()

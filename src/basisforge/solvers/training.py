@@ -7,12 +7,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from basisforge.features.indicators import Indicators
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.maps import FeatureMap
-from basisforge.features.rows import Rows
 from basisforge.foundation.arrays import Array, distinct_rows
 from basisforge.policy.linear import Policy
+from basisforge.policy.support import Support
 from basisforge.solvers.fitted_q import fitted_q_iterates
 from basisforge.solvers.least_squares import lspi_iterates
 from basisforge.solvers.samples import (
@@ -31,8 +30,11 @@ Solver = Literal["fitted-q", "lspi"]
 
 
 class Training:
-    def __init__(self, transitions: Transitions, gamma: float) -> None:
-        self.transitions, self.schema, self.gamma = transitions, transitions.schema, gamma
+    def __init__(
+        self, transitions: Transitions, gamma: float, support: Support | None = None
+    ) -> None:
+        self.transitions, self.schema = transitions, transitions.schema
+        self.gamma, self.support = gamma, support
         self.tolerance = tie_tolerance(transitions.rewards)
         self.bounds = return_bounds(transitions, gamma)
 
@@ -44,25 +46,35 @@ class Training:
 
     @cached_property
     def allowed(self) -> Array:
-        return self.transitions.allowed()
+        data = self.transitions
+        return (
+            self.support.allowed(data.observations, data.allowed())
+            if self.support
+            else data.allowed()
+        )
+
+    @cached_property
+    def distinct(self) -> tuple[Array, Array, Steps]:
+        """Each distinct observation's first row, each row's number, and the steps between them."""
+        seen = self.transitions.observations
+        first, group = distinct_rows(
+            seen.index if isinstance(seen, FrameStack) else seen, self.allowed
+        )
+        return first, group, Steps.of(self.transitions).merged(group)
 
     def batches(self, features: FeatureMap) -> Iterable[Batch]:
-        observations = self.transitions.observations
-        if isinstance(features, LogicalFeatures | Indicators):
-            return [self.merged(features)]
-        if isinstance(observations, FrameStack):
-            first, group = distinct_rows(observations.index, self.allowed)
-            return [self._grouped(features.rows(take(observations, first)), first, group)]
-        rows = features.rows(observations)
-        return [Batch(rows, rows, self.allowed, Steps.of(self.transitions))]
+        return [self.batch(features)]
 
-    def merged(self, features: LogicalFeatures | Indicators) -> Batch:
+    def batch(self, features: FeatureMap) -> Batch:
+        first, _, steps = self.distinct
+        rows = features.rows(take(self.transitions.observations, first))
+        return Batch(rows, rows, self.allowed[first], steps)
+
+    def merged(self, features: LogicalFeatures) -> Batch:
         """Return one batch in which what the features cannot tell apart stands once."""
         rows = features.rows(self.transitions.observations)
         first, group = distinct_rows(rows.slots, self.allowed)
-        return self._grouped(rows._replace(slots=rows.slots[first]), first, group)
-
-    def _grouped(self, rows: Rows, first: Array, group: Array) -> Batch:
+        rows = rows._replace(slots=rows.slots[first])
         return Batch(rows, rows, self.allowed[first], Steps.of(self.transitions).merged(group))
 
     def targets(self, values: Array) -> Array:
@@ -76,7 +88,7 @@ class Training:
         return self.targets(values) - values[data.state, data.actions]
 
     def policy(self, features: FeatureMap, weights: Array) -> Policy:
-        return Policy(self.schema, features, weights, self.gamma, self.tolerance)
+        return Policy(self.schema, features, weights, self.gamma, self.tolerance, self.support)
 
 
 class Recipe(NamedTuple):
@@ -89,15 +101,17 @@ class Recipe(NamedTuple):
     subspace: Array | None = None
     common_penalty: Array | None = None
 
+    def problem(self, batches: Iterable[Batch], k: int) -> Problem:
+        data, block = self.training, (slice(k),) * self.penalty.ndim
+        common = None if self.common_penalty is None else self.common_penalty[block]
+        rest = data.gamma, self.penalty[block], data.tolerance, data.bounds, self.subspace, common
+        return Problem(batches, len(data.schema.actions), *rest)
+
     def iterates(self, batches: Iterable[Batch], k: int) -> Iterator[Solution]:
         """Yield the solver's intermediate solutions, and last its final one."""
-        data = self.training
-        rest = data.gamma, self.penalty[:k, :k], data.tolerance, data.bounds, self.subspace
-        common = None if self.common_penalty is None else self.common_penalty[:k, :k]
-        problem = Problem(batches, len(data.schema.actions), *rest, common)
         if self.solver == "lspi":
-            return lspi_iterates(problem, self.iterations or 20)
-        return fitted_q_iterates(problem, self.iterations or data.reach)
+            return lspi_iterates(self.problem(batches, k), self.iterations or 20)
+        return fitted_q_iterates(self.problem(batches, k), self.iterations or self.training.reach)
 
 
 class Design(NamedTuple):
@@ -107,3 +121,13 @@ class Design(NamedTuple):
     penalty: Array | None = None  # by default, the learner's ridge
     subspace: Array | None = None
     common_penalty: Array | None = None
+
+    def recipe(
+        self,
+        training: Training,
+        solver: Solver = "fitted-q",
+        iterations: int | None = None,
+        ridge: float = 1.0,
+    ) -> Recipe:
+        penalty = ridge * np.eye(self.features.k) if self.penalty is None else self.penalty
+        return Recipe(training, solver, iterations, penalty, self.subspace, self.common_penalty)

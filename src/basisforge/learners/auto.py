@@ -1,0 +1,157 @@
+"""Trying several learners, and choosing among them from the data."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from basisforge.domains.simulator import Simulator
+from basisforge.evaluation.fitted_value import held_out_errors
+from basisforge.evaluation.off_policy import Judging
+from basisforge.evaluation.scoring import choose
+from basisforge.features.bases import table_inputs
+from basisforge.features.dense import DenseFeatures
+from basisforge.features.primitives import primitive_features
+from basisforge.features.screening import screened_inputs
+from basisforge.foundation.hdf5 import Group
+from basisforge.foundation.progress import progress
+from basisforge.foundation.seeds import stream
+from basisforge.foundation.settings import Positive, Whole
+from basisforge.learners.base import Learner
+from basisforge.learners.encoder.encodings import Choice, Encodings
+from basisforge.learners.encoder.learner import LinearEncoder
+from basisforge.learners.mhpi.learner import MHPI
+from basisforge.learners.mhpi.search import search
+from basisforge.learners.mhpi.simulated import Budget
+from basisforge.policy.linear import Policy
+from basisforge.solvers.designs import (
+    bucket_design,
+    bump_design,
+    pooled,
+    quadratic_design,
+    table_design,
+)
+from basisforge.solvers.training import Design, Training
+from basisforge.transitions.data import Transitions
+
+_PROPOSALS, _MOST_RULES, _ENCODED = 20, 10, 25
+
+
+class Entry(NamedTuple):
+    method: str
+    policy: Policy
+    design: Design | None = None  # None for MHPI
+
+
+class Auto(Learner):
+    """Prefers the readable policy, and then the smaller, where the data cannot tell them apart."""
+
+    name: ClassVar[str] = "auto"
+
+    max_features: Whole | None = None
+    """The most rules, or other features, that the policy may have."""
+    seconds: Positive | None = None
+    """Start nothing new after about this long. The result then depends on the machine's speed."""
+
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+        if transitions.schema.image:
+            return self._from_images(transitions, simulator)
+        deadline = time.perf_counter() + (self.seconds or math.inf)
+        whole = self.training(transitions, simulator)
+        judging = self.judging(whole, simulator)
+        entries = [
+            Entry("mhpi", self._rules(whole, judging, time.perf_counter() / 2 + deadline / 2))
+        ]
+        for method, design in progress(list(self._designs(judging.training)), "trying bases"):
+            if time.perf_counter() < deadline and design.features.learned <= self._cap:
+                entries.append(Entry(method, self.solve(judging.training, design), design))
+        entries = self._in_order_of_preference(entries, judging)
+        policies = [entry.policy for entry in entries]
+        best = entries[choose(policies, judging.scorers)]
+        chosen = best.policy
+        if best.design and judging.training is not whole:
+            chosen = self.solve(whole, best.design)
+        tried = [
+            {
+                "method": e.method,
+                "features": e.policy.features.learned,
+                "score": float(judging.scorers.screening(e.policy).mean()),
+                "chosen": e is best,
+            }
+            for e in entries
+        ]
+        readable = next(entry.policy for entry in entries if entry.method == "mhpi")
+        report = Group(
+            chosen.diagnostics, method=best.method, estimator=judging.estimator, tried=tried
+        )
+        return replace(
+            chosen, diagnostics=report, readable=None if readable is chosen else readable
+        )
+
+    @property
+    def _cap(self) -> float:
+        return math.inf if self.max_features is None else self.max_features
+
+    def _shared(self) -> dict[str, Any]:
+        return self.model_dump(include={"gamma", "seed", "support", "estimator"})
+
+    def _from_images(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+        sizes = (
+            {} if self.max_features is None else {"k": max(1, self.max_features), "products": False}
+        )
+        policy = LinearEncoder(**self._shared(), **sizes).learn(transitions, simulator)
+        return replace(policy, diagnostics=Group(policy.diagnostics, method="encoder"))
+
+    def _rules(self, whole: Training, judging: Judging, deadline: float) -> Policy:
+        rules = int(min(_MOST_RULES, self._cap))
+        settings = MHPI(
+            **self._shared(), proposals=_PROPOSALS, chains=1, max_rules=rules, finalists=6
+        )
+        return search(settings, whole, judging, Budget(deadline=deadline))
+
+    def _designs(self, training: Training) -> Iterator[tuple[str, Design]]:
+        data, rng = training.transitions, stream(self.seed, "bases")
+        inputs, every = screened_inputs(data), table_inputs(data)
+        designs = [("table", table_design(training, ridge)) for ridge in (2, 10)]
+        for columns in [inputs] if inputs.width == every.width else [inputs, every]:
+            designs.append(("linear", pooled(DenseFeatures(columns), 10)))
+            designs += [("quadratic", quadratic_design(columns, ridge)) for ridge in (1, 30)]
+        for width, ridge in ((0.3, 0.03), (0.5, 0.1), (0.7, 0.1), (1, 0.01), (1, 0.3), (0.7, 10)):
+            designs.append(("rbf", bump_design(training, inputs, width, ridge, rng)))
+        encodings = Encodings(LinearEncoder(**self._shared(), k=_ENCODED), data, None)
+        designs.append(("encoder", encodings.design(Choice(product_ridge=10))))
+        return ((method, design) for method, design in designs if design)
+
+    def _in_order_of_preference(self, entries: list[Entry], judging: Judging) -> list[Entry]:
+        """Return the readable policy first and the rest by size, where scores can settle it.
+
+        A table is scored on the steps that it memorised, and held-out scores are often too noisy to
+        overrule any order. So there, a larger basis must first predict held-out steps better.
+        """
+        readable, others = entries[0], sorted(entries[1:], key=lambda e: e.policy.features.learned)
+        if judging.estimator in ("model", "rollouts") or not others:
+            return [readable, *others]
+        training = judging.training
+        seen = training.transitions.observations
+        targets = np.median([training.targets(e.policy.values(seen)) for e in entries], axis=0)
+        primitives = primitive_features(training.transitions)
+        plain = [bucket_design(training, primitives, smoothing) for smoothing in (10, 300, 10_000)]
+        errors = held_out_errors(
+            training,
+            [*plain, *(e.design for e in others if e.design)],
+            targets,
+            stream(self.seed, "folds"),
+        )
+        gains = errors[errors[: len(plain)].mean(axis=1).argmin()] - errors[len(plain) :]
+        clear = gains.mean(axis=1) > 2 * gains.std(axis=1) / gains.shape[1] ** 0.5
+        ranked = [others[i] for i in np.argsort(-gains.mean(axis=1), kind="stable") if clear[i]]
+        if judging.estimator == "table":
+            return [readable, *(others if clear.any() else [])]
+        return [
+            *ranked,
+            readable,
+            *(e for e, ahead in zip(others, clear, strict=True) if not ahead),
+        ]

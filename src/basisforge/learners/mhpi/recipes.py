@@ -1,0 +1,65 @@
+"""The solver settings that a chain moves between."""
+
+import itertools
+
+import numpy as np
+
+from basisforge.evaluation.fitted_value import held_out_errors
+from basisforge.evaluation.off_policy import Judging
+from basisforge.features.logical import LogicalFeatures
+from basisforge.features.primitives import roughness
+from basisforge.foundation.seeds import stream
+from basisforge.learners.mhpi.settings import MHPISettings
+from basisforge.solvers.designs import bucket_design
+from basisforge.solvers.training import Recipe, Solver, Training
+
+_SMOOTHINGS, _MODEL_SMOOTHINGS = (1.0, 10.0), (3.0, 30.0)
+_LOG_SMOOTHINGS = (3.0, 30.0, 300.0, 3000.0)
+_LSPI_ITERATIONS, _LSPI_UNKNOWNS = 5, 1500
+
+Recipes = dict[tuple[Solver, float, float], Recipe]  # by solver, discount and smoothing
+
+
+def chain_recipes(settings: MHPISettings, judging: Judging, primitives: LogicalFeatures) -> Recipes:
+    """Return a recipe for each solver, discount and smoothing that the settings leave open."""
+    training, rules = judging.training, settings.max_rules
+    solvers: list[Solver] = [settings.solver or "fitted-q"]
+    small = primitives.k * len(training.schema.actions) <= _LSPI_UNKNOWNS
+    if not settings.solver and small and judging.estimator in ("rollouts", "model"):
+        solvers.append("lspi")
+    trainings, short = [training], settings.short_discount
+    if judging.estimator == "rollouts" and short is not None and short < training.gamma:
+        trainings.append(Training(training.transitions, short, training.support))
+    rough = np.pad(roughness(primitives, training.schema), (0, rules))
+    recipes: Recipes = {}
+    for smoothing in _smoothings(settings, judging, primitives):
+        own, common = settings.ridge * np.eye(len(rough)) + smoothing * rough, None
+        if judging.estimator != "rollouts" and smoothing:
+            # With no simulator to check them, the actions pool their data.
+            own, common = bucket_design(training, primitives, smoothing, rules)[1::2]
+        for solver, data in itertools.product(solvers, trainings):
+            iterations = settings.iterations or (_LSPI_ITERATIONS if solver == "lspi" else None)
+            recipes[solver, data.gamma, smoothing] = Recipe(
+                data, solver, iterations, own, None, common
+            )
+    return recipes
+
+
+def _smoothings(
+    settings: MHPISettings, judging: Judging, primitives: LogicalFeatures
+) -> tuple[float, ...]:
+    training = judging.training
+    if settings.smoothing is not None:
+        return (settings.smoothing,)
+    if judging.estimator == "rollouts":
+        return _SMOOTHINGS if any(c.kind == "number" for c in training.schema.columns) else (0.0,)
+    if judging.estimator == "model":
+        return _MODEL_SMOOTHINGS
+    # Scores from a log are too noisy to tune a penalty by, so held-out prediction does it.
+    designs = [bucket_design(training, primitives, smoothing) for smoothing in _LOG_SMOOTHINGS]
+    *_, pilot = designs[1].recipe(training).iterates([training.merged(primitives)], primitives.k)
+    targets = training.targets(
+        primitives.rows(training.transitions.observations).times(pilot.weights)
+    )
+    errors = held_out_errors(training, designs, targets, stream(settings.seed, "folds"))
+    return (_LOG_SMOOTHINGS[errors.sum(axis=1).argmin()],)

@@ -1,0 +1,77 @@
+"""A policy in words: what each feature favours, and what decided one action."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from basisforge.features.logical import LogicalFeatures
+from basisforge.foundation.arrays import Array
+from basisforge.policy.linear import Policy
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.schema import Label
+
+
+class Effect(NamedTuple):
+    """What one binary feature does."""
+
+    formula: str
+    is_rule: bool  # discovered, not a primitive
+    rows: int  # logged steps where it holds
+    favours: Label | None  # of the actions logged there; None if there are not two
+    margin: float  # the value that it adds to that action over the next one
+
+
+class Decision(NamedTuple):
+    action: Label
+    runner_up: Label | None  # None if no other action is both legal and supported
+    reasons: list[tuple[str, float]]  # each feature's part in the lead, largest first
+
+    def __str__(self) -> str:
+        if self.runner_up is None:
+            return "the only action that is legal and that the log supports here"
+        leading = "; ".join(f"{name} ({part:+.3g})" for name, part in self.reasons[:3] if part > 0)
+        return f"over {self.runner_up}: {leading}" if leading else f"tied with {self.runner_up}"
+
+
+def effects(policy: Policy, transitions: Transitions) -> list[Effect]:
+    """Return the discovered rules and then the primitives, each kind by how much it matters."""
+    if not isinstance(features := policy.features, LogicalFeatures):
+        return []
+    taken = np.zeros((len(transitions.observations), len(policy.schema.actions)))
+    taken[transitions.state, transitions.actions] = 1
+    counts, found = features.rows(transitions.observations).project(taken), []
+    for place, name in enumerate(features.names(policy.schema)):
+        tried, weights = np.flatnonzero(counts[:, place]), policy.weights[:, place]
+        order = tried[np.argsort(-weights[tried], kind="stable")]
+        favours, margin = None, 0.0
+        if len(order) > 1:
+            favours, margin = policy.schema.actions[order[0]], weights[order[0]] - weights[order[1]]
+        is_rule = place >= features.k - features.learned
+        found.append(Effect(name, is_rule, int(counts[:, place].sum()), favours, float(margin)))
+    return sorted(found, key=lambda effect: (not effect.is_rule, -effect.rows * effect.margin))
+
+
+def explain(policy: Policy, observation: Any, legal: Iterable[Label] | None = None) -> Decision:
+    """Return the action for one observation, and the features that put it ahead."""
+    return decisions(
+        policy, policy.schema.encode(observation)[None], policy.schema.mask(legal)[None]
+    )[0]
+
+
+def decisions(policy: Policy, observations: Array, legal: Array) -> list[Decision]:
+    names, labels, found = policy.features.names(policy.schema), policy.schema.actions, []
+    allowed, values = policy.allowed(observations, legal), policy.values(observations)
+    for row, action in enumerate(policy.choose(observations, legal)):
+        others = np.flatnonzero(allowed[row] & (np.arange(len(labels)) != action))
+        if not len(others):
+            found.append(Decision(labels[action], None, []))
+            continue
+        second = others[values[row, others].argmax()]
+        terms = (
+            policy.features.rows(observations[row : row + 1]).dense()[..., 0, :] * policy.weights
+        )
+        lead = terms[action] - terms[second]
+        reasons = [(names[i], float(lead[i])) for i in np.argsort(-lead, kind="stable") if lead[i]]
+        found.append(Decision(labels[action], labels[second], reasons))
+    return found

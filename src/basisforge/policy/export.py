@@ -1,0 +1,70 @@
+"""A policy as one Python file that needs only the standard library."""
+
+import ast
+import inspect
+import json
+from typing import Any
+
+import numpy as np
+
+from basisforge.features.dense import DenseFeatures
+from basisforge.features.layers import Linear
+from basisforge.features.maps import FeatureMap, to_tree
+from basisforge.foundation.arrays import Array
+from basisforge.policy import standalone
+from basisforge.policy.linear import Policy
+from basisforge.transitions import cells
+
+_HEAD = '''"""A policy learned by basisforge. Call `act(observation, legal=None)`.
+
+`observation` maps the log's column names to values, with None for a missing one. Everything that
+was learned is data, in MODEL at the end of this file. Needs Python 3.10 or later.
+"""
+'''
+
+
+def export_source(policy: Policy) -> str:
+    """Return the text of `policy.py`. Names and labels appear only inside one string literal."""
+    schema, support = policy.schema, policy.support
+    model = {
+        "rules": policy.rules,
+        "columns": [{"name": c.name, "kind": c.kind, "labels": c.labels} for c in schema.columns],
+        "width": schema.width,
+        "actions": schema.actions,
+        "tolerance": policy.tolerance,
+        "layers": _layers(policy.features, policy.weights),
+        "support": support
+        and {
+            "layers": _layers(support.features, support.weights),
+            "offset": support.offset,
+            "ratio": support.ratio,
+        },
+    }
+    lines = [
+        f" {json.dumps(key)}: {json.dumps(value, default=_listed)}" for key, value in model.items()
+    ]
+    literals = "".join(
+        f"    {line + mark!a}\n" for line, mark in zip(lines, "," * 6 + "}", strict=True)
+    )
+    imports, bodies = {"import json"}, []
+    for source in map(inspect.getsource, (cells, standalone)):
+        found = [
+            node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)
+        ]
+        imports |= {line for line in map(ast.unparse, found) if "basisforge" not in line}
+        bodies.append("\n".join(source.splitlines()[found[-1].end_lineno :]))
+    return "\n".join(
+        [_HEAD, *sorted(imports), *bodies, f"\nMODEL = json.loads(\n    '{{'\n{literals})\n"]
+    )
+
+
+def _layers(features: FeatureMap | None, weights: Array) -> list[Any]:
+    if features is None:
+        return [to_tree(Linear(weights))]
+    if isinstance(features, DenseFeatures):
+        return [to_tree(layer) for layer in features.layers(weights)]
+    return [to_tree(features), {"type": "ActiveWeights", "matrix": weights}]
+
+
+def _listed(array: np.ndarray | np.generic) -> Any:
+    return array.tolist()

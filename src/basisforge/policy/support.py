@@ -1,0 +1,65 @@
+"""The actions that a log supports in each situation."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from basisforge.features.layers import Linear
+from basisforge.features.maps import FeatureMap
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import compiled_methods, inlined, kernel
+from basisforge.transitions.frames import Observations
+
+
+class Support(NamedTuple):
+    """A linear model of the log's habits. An action must have `ratio` of the favourite's score."""
+
+    features: FeatureMap | None  # None where habits are taken to be the same everywhere
+    weights: Array  # (actions, k)
+    offset: Array  # (actions,)
+    ratio: float
+
+    def habits(self, observations: Observations) -> Array:
+        """Return (rows, actions) scores, in proportion to how often each legal action is taken."""
+        if self.features is None:
+            return np.tile(self.offset, (len(observations), 1))
+        return self.features.rows(observations).times(self.weights) + self.offset
+
+    def allowed(self, observations: Observations, legal: Array) -> Array:
+        _narrow_rows(self.habits(observations), self.ratio, allowed := legal.copy())
+        return allowed
+
+    def guard(self) -> "Guard":
+        actor = Linear(self.weights) if self.features is None else self.features.actor(self.weights)
+        return Guard(actor, self.offset, self.ratio, np.empty(len(self.offset)))
+
+
+@compiled_methods
+class Guard(NamedTuple):
+    actor: Any
+    offset: Array
+    ratio: float
+    habits: Array
+
+    @kernel
+    def narrow(self, observation: Array, legal: Array) -> None:
+        self.actor.values(observation, self.habits)
+        for action in range(len(legal)):
+            self.habits[action] += self.offset[action]
+        _narrow(self.habits, self.ratio, legal)
+
+
+@inlined
+def _narrow(habits: Array, ratio: float, legal: Array) -> None:
+    favourite = -np.inf
+    for action in range(len(legal)):
+        if legal[action]:
+            favourite = max(favourite, habits[action])
+    for action in range(len(legal)):
+        legal[action] &= habits[action] >= min(favourite, ratio * favourite)
+
+
+@kernel
+def _narrow_rows(habits: Array, ratio: float, legal: Array) -> None:
+    for row in range(len(legal)):
+        _narrow(habits[row], ratio, legal[row])

@@ -1,0 +1,57 @@
+"""A menu of fixed bases for a table, each with penalties that suit it."""
+
+import math
+
+import numpy as np
+
+from basisforge.features.bases import polynomial, spread_bumps
+from basisforge.features.dense import DenseFeatures
+from basisforge.features.indicators import Indicators
+from basisforge.features.layers import Inputs
+from basisforge.features.logical import LogicalFeatures
+from basisforge.features.primitives import MAX_FEATURES, roughness
+from basisforge.solvers.training import Design, Training
+
+_MOST_TERMS, _BUMPS = 400, 100
+
+
+def pooled(features: DenseFeatures, ridge: float) -> Design:
+    """Hold each action's weights near those that all actions share, and leave constants free."""
+    weights = np.r_[1e-3, np.ones(features.k - 1)]
+    return Design(features, np.diag(ridge * weights), None, np.diag(ridge / 10 * weights))
+
+
+def table_design(training: Training, ridge: float) -> Design | None:
+    """Return a table of values, if observations repeat enough for one."""
+    distinct = len(np.unique(training.distinct[2].state))
+    if distinct >= min(MAX_FEATURES, len(training.transitions) / 3):
+        return None
+    features = Indicators.of(training.transitions)
+    return Design(features, np.full(features.k, ridge), None, np.full(features.k, 0.5))
+
+
+def quadratic_design(inputs: Inputs, ridge: float) -> Design | None:
+    fits = math.comb(inputs.width + 1, 2) <= _MOST_TERMS * 1.1
+    return pooled(polynomial(inputs, 2), ridge) if fits else None
+
+
+def bump_design(
+    training: Training, inputs: Inputs, width: float, ridge: float, rng: np.random.Generator
+) -> Design:
+    count = int(np.clip(len(training.transitions) // 20, 5, _BUMPS))
+    return pooled(spread_bumps(training.transitions, inputs, count, width, rng), ridge)
+
+
+def bucket_design(
+    training: Training, primitives: LogicalFeatures, smoothing: float, rules: int = 0
+) -> Design:
+    """Return penalties for the primitives, with room for so many rules after them."""
+    rough = np.pad(roughness(primitives, training.schema), (0, rules))
+    own = smoothing * (rough + 0.1 * np.eye(len(rough)))
+    return Design(primitives, own, None, own / 10)
+
+
+def pixel_design(training: Training, rng: np.random.Generator) -> Design:
+    """Return random projections of the pixels, for images."""
+    matrix = rng.standard_normal((1, _BUMPS, training.schema.width), np.float32) / _BUMPS**0.5
+    return Design(DenseFeatures(None, matrix), np.eye(_BUMPS), None, np.eye(_BUMPS) / 10)

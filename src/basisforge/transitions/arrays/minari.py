@@ -1,0 +1,115 @@
+"""Minari datasets, in HDF5, Arrow or Parquet."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import polars as pl
+from PIL import Image
+
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.foundation.hdf5 import open_hdf5
+from basisforge.transitions.arrays.steps import Steps, episode_steps, joined, read_steps
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.options import LogOptions
+
+_ROLES = {
+    "action": "actions",
+    "reward": "rewards",
+    "terminated": "terminations",
+    "truncated": "truncations",
+}
+Space = Mapping[str, Any]
+
+
+def read_minari(path: Path, options: LogOptions) -> Transitions:
+    """Read a dataset's folder, its `data` folder, or its HDF5 file."""
+    folder = path.parent if path.is_file() else path / "data" if (path / "data").is_dir() else path
+    hdf5, described = (
+        path if path.is_file() else folder / "main_data.hdf5",
+        folder / "metadata.json",
+    )
+    if not described.is_file():
+        raise InputError(f"{described} is missing, so this is not a whole Minari dataset")
+    try:
+        metadata = json.loads(described.read_bytes())
+        space, actions = (
+            json.loads(metadata[f"{name}_space"]) for name in ("observation", "action")
+        )
+        if actions["type"] != "Discrete":
+            raise InputError(f"the actions are a {actions['type']} space. Only Discrete ones work.")
+        episodes = list(
+            _hdf5_episodes(hdf5, space) if hdf5.is_file() else _arrow_episodes(folder, space)
+        )
+    except (KeyError, json.JSONDecodeError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"the Minari dataset is damaged: {error}") from None
+    if len(episodes) != (stated := metadata.get("total_episodes", len(episodes))):
+        raise InputError(f"the dataset should have {stated} episodes, but has {len(episodes)}")
+    return read_steps(joined(episodes), options, _labelled(space))
+
+
+def _hdf5_episodes(path: Path, space: Space) -> Iterator[Steps]:
+    with open_hdf5(path) as file:
+        for number in sorted(int(name[8:]) for name in file if name.startswith("episode_")):
+            group = file[f"episode_{number}"]
+            roles = {role: group[key][()] for role, key in _ROLES.items()}
+            yield episode_steps(number, _observations(group["observations"], space), roles)
+
+
+def _arrow_episodes(folder: Path, space: Space) -> Iterator[Steps]:
+    for number in sorted(int(path.name) for path in folder.iterdir() if path.name.isdigit()):
+        paths = sorted((folder / str(number)).glob("part-*"), key=lambda p: (len(p.name), p.name))
+        if paths:
+            read = pl.read_parquet if paths[0].suffix == ".parquet" else pl.read_ipc
+            frame = pl.concat([read(path.read_bytes()) for path in paths])
+            # Every column has a row for the final observation, in which the others are padding.
+            roles = {role: frame[key].to_numpy()[:-1] for role, key in _ROLES.items()}
+            yield episode_steps(number, _observations(frame["observations"], space), roles)
+
+
+def _leaves(
+    space: Space, name: str = "", keys: tuple[str | int, ...] = ()
+) -> Iterator[tuple[str, tuple[str | int, ...], Space]]:
+    """Yield each array's name, path and space, in the metadata's order."""
+    if space["type"] == "Dict":
+        for key, part in space["subspaces"].items():
+            yield from _leaves(part, f"{name}_{key}" if name else key, (*keys, key))
+    elif space["type"] == "Tuple":
+        for place, part in enumerate(space["subspaces"]):
+            yield from _leaves(part, f"{name or 'observation'}_{place}", (*keys, place))
+    else:
+        yield name or "observation", keys, space
+
+
+def _labelled(space: Space) -> list[str]:
+    names = []
+    for name, _, leaf in _leaves(space):
+        if leaf["type"] in ("Discrete", "MultiDiscrete"):
+            size = np.size(leaf.get("nvec", 1))
+            names += [f"{name}_{i}" for i in range(size)] if size > 1 else [name]
+    return names
+
+
+def _observations(stored: h5py.HLObject | pl.Series, space: Space) -> dict[str, Array]:
+    arrays = {}
+    for name, keys, leaf in _leaves(space):
+        item = stored
+        for key in keys:
+            if isinstance(item, pl.Series):
+                item = item.struct.field(str(key))
+            else:
+                item = item[key if isinstance(key, str) else f"_index_{key}"]
+        values = item.to_numpy() if isinstance(item, pl.Series) else item[()]
+        if leaf["type"] == "Box":
+            if values.dtype == object or values[0].size != np.prod(leaf["shape"]):
+                values = np.array(
+                    [Image.open(io.BytesIO(bytes(row)), formats=["JPEG"]) for row in values]
+                )
+            values = values.reshape(len(values), *leaf["shape"])
+        arrays[name] = values
+    return arrays
