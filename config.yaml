@@ -56,3 +56,8 @@ experiments:
       paper: {learner: encoder, preset: paper}
       encoder: {learner: encoder}
       true-state: {learner: lspi, basis: indicators, observe: state}
+
+  clinic:
+    source: {log: data/clinic.csv}
+    methods:
+      auto: {learner: auto}

@@ -37,6 +37,8 @@ _PUBLIC = Catalogue(
         "explain": "basisforge.policy.explanation:explain",
         "export_source": "basisforge.policy.export:export_source",
         "inspect": "basisforge.transitions.inspection:inspect",
+        "judge": "basisforge.evaluation.verdict:judge",
+        "split": "basisforge.evaluation.holdout:split",
         "load_policy": "basisforge.policy.linear:load_policy",
         "lspi": "basisforge.solvers.arrays:lspi",
         "make_simulator": "basisforge.domains.catalogue:make_simulator",

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from basisforge.evaluation.intervals import Interval, mean_interval
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.screening import screened_inputs
 from basisforge.foundation.arrays import Array
@@ -19,12 +20,12 @@ from basisforge.solvers.designs import (
     table_design,
 )
 from basisforge.solvers.fitted_q import fitted_q_iterates, regression
-from basisforge.solvers.samples import Steps
+from basisforge.solvers.samples import Steps, return_bounds
 from basisforge.solvers.training import Design, Training
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import take
 
-_LONGEST = 2_000
+_LONGEST, _MOST_STEPS = 2_000, 400_000
 
 
 def full_horizon(transitions: Transitions, gamma: float, neglected: float = 0.002) -> int:
@@ -127,6 +128,18 @@ def logged_values(transitions: Transitions, gamma: float, rng: np.random.Generat
         values = FittedValue(training, design).action_values(np.zeros(len(data.observations), int))
         tails[open_ended] = values[data.next_state[open_ended], 0]
     return _to_come(data, gamma, tails)
+
+
+def logged_interval(
+    transitions: Transitions, gamma: float, rng: np.random.Generator
+) -> Interval | None:
+    """Return the value of the policy that wrote a log, or None for a single episode."""
+    data = transitions.thinned(_MOST_STEPS)
+    if data.episodes < 2:
+        return None
+    return mean_interval(logged_values(data, gamma, rng)[data.first_steps]).clipped(
+        *return_bounds(data, gamma)
+    )
 
 
 def _to_come(data: Transitions, gamma: float, tails: Array) -> Array:

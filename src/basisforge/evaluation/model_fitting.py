@@ -88,6 +88,9 @@ class ModelFit:
         predicted[:, moving] += self._predict(motion)
         seen = self._before[:, moving]
         box = np.array([seen.min(axis=0), seen.max(axis=0)])
+        # Where the model overshot the range and was far wrong, there is an unmodelled wall.
+        missed = predicted[going & ~self._usual][:, moving]
+        walls = np.array([(missed < box[0]).any(axis=0), (missed > box[1]).any(axis=0)])
         paid = (data.rewards[rows] if rows.any() else data.rewards for rows in (going, ~going))
         return LearnedDynamics(
             chained(self._features.inputs, self._features.expansion),
@@ -96,7 +99,7 @@ class ModelFit:
             np.concatenate([motion, *rewards], axis=1),
             self._log_odds(self._end_features.rows(predicted).dense(), weights),
             np.ascontiguousarray((self._changes - self._predict(motion))[going] * self._noisy),
-            box + np.outer([-_MARGIN, _MARGIN], box[1] - box[0]),
+            box + np.outer([-_MARGIN, _MARGIN], box[1] - box[0]) * ~walls,
             np.array([(each.min(), each.max()) for each in paid]),
             self._before[data.first_steps],
             self._worst,

@@ -110,13 +110,14 @@ def judging_from_log(
             each = [model_scorer(whole, model, episode_seeds(rng, episodes)) for model in models]
             return lambda policy: np.concatenate([score(policy) for score in each])
 
+        doubt = fit.is_random * fit.data.returns(whole.gamma).std() / fit.data.episodes**0.5
         search, screening, validation = map(
             scorer, (30, 100, 500) if fit.is_random else (4, 10, 30)
         )
-        return Judging(training, Scorers(search, screening, validation), "model")
+        return Judging(training, Scorers(search, screening, validation, lambda _: doubt), "model")
     if estimator in ("auto", "model") and (table := table_design(whole, 2)):
         logged = Logged(whole, habits, rng, table)
-        doubt = logged.spread / whole.transitions.episodes**0.5
+        doubt = logged.spread / whole.transitions.episodes**0.5 / 2
         return Judging(training, Scorers.same(logged.fitted_q, lambda _: doubt), "table")
     if estimator == "model":
         raise InputError("no model fits this log, whose states neither repeat nor move smoothly")

@@ -12,14 +12,16 @@ from basisforge.evaluation.behaviour import estimate_support
 from basisforge.evaluation.fitted_value import (
     FittedValue,
     full_horizon,
-    logged_values,
+    logged_interval,
 )
+from basisforge.evaluation.holdout import LEAST_EPISODES
 from basisforge.evaluation.intervals import Interval, mean_interval
 from basisforge.evaluation.model_fitting import ModelFit, can_model
 from basisforge.evaluation.off_policy import Logged, model_scorer
 from basisforge.evaluation.stitching import Stitching
 from basisforge.features.screening import screened_inputs
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.seeds import stream
 from basisforge.policy.linear import Policy
 from basisforge.solvers.samples import return_bounds
 from basisforge.solvers.training import Training
@@ -29,7 +31,6 @@ ASSUMPTION = (
     "The columns hold everything that the logged decisions and their outcomes depended on. If "
     "something unrecorded swayed both, no estimate from the log can be trusted."
 )
-LEAST_EPISODES = 5
 _RESAMPLES, _MOST_STEPS, _TRUSTED_SAMPLE = 8, 100_000, 50
 # The share of its disagreement that an estimator adds to the interval when its own check fails.
 _DOUBTED = 0.25
@@ -43,6 +44,12 @@ class Verdict:
     logged: Interval | None = None
     evidence: dict[str, Any] = field(default_factory=dict)
 
+    def metrics(self) -> dict[str, float]:
+        if self.estimate is None or self.logged is None:
+            return {}
+        ends = dict(zip(("value", "value_low", "value_high"), self.estimate, strict=True))
+        return ends | {"logged_value": self.logged.value, "better": float(self.verdict == "better")}
+
     def to_json(self) -> dict[str, Any]:
         ends = {"estimate": self.estimate, "logged": self.logged}
         return vars(self) | {name: each and each._asdict() for name, each in ends.items()}
@@ -51,20 +58,22 @@ class Verdict:
 def judge(
     policy: Policy,
     held_out: Transitions,
-    rng: np.random.Generator,
     whole: Transitions | None = None,
+    seed: int = 0,
 ) -> Verdict:
     """Compare a policy with the log's own, on episodes that took no part in choosing it.
 
     `whole` is the log that they come from. It only sharpens what is known of the log's own policy.
     """
+    rng = stream(seed, "verdict")
     data, gamma = held_out.thinned(_MOST_STEPS), policy.gamma
     whole = data if whole is None else whole.thinned(4 * _MOST_STEPS)
     if data.episodes < LEAST_EPISODES:
         return too_few_episodes()
     training, habits = Training(data, gamma), estimate_support(whole, rng)
     logged = Logged(training, habits, rng)
-    own = mean_interval(logged_values(whole, gamma, rng)[whole.first_steps])
+    own = logged_interval(whole, gamma, rng)
+    assert own is not None
     choices, sample_size = logged.fitted.choices(policy), logged.weights(policy).sample_size
     names = ("fitted_q", "doubly_robust", "importance")
     estimates = {name: float(getattr(logged, name)(policy).mean()) for name in names}
@@ -110,7 +119,7 @@ def judge(
     }
     return compare(
         estimate,
-        own.clipped(worst, best),
+        own,
         f"{data.episodes:,} episodes that took no part in choosing it",
         evidence,
     )
@@ -200,7 +209,7 @@ def _allowing_for_shrinkage(estimate: Interval, logged: float, unverified: float
     A regression pulls what it has seldom seen toward the average, and so understates a difference.
     """
     gain = unverified * (estimate.value - logged)
-    shifts = 2 * gain, -0.15 * gain
+    shifts = 3 * gain, -0.15 * gain
     return Interval(estimate.value, estimate.low + min(shifts), estimate.high + max(shifts))
 
 

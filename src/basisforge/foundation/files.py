@@ -1,6 +1,7 @@
 """Atomic writes."""
 
 import csv
+import hashlib
 import itertools
 import re
 import shutil
@@ -32,14 +33,20 @@ def write_text(path: str | Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def write_csv(
-    path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]], separator: str = ","
-) -> None:
+def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=separator)
+        writer = csv.writer(file)
         writer.writerows(map(inert, row) for row in itertools.chain([header], rows))
 
 
 def inert(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def content_digest(files: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]

@@ -14,6 +14,7 @@ from basisforge.evaluation.off_policy import Judging
 from basisforge.evaluation.scoring import choose
 from basisforge.features.bases import table_inputs
 from basisforge.features.dense import DenseFeatures
+from basisforge.features.layers import Inputs
 from basisforge.features.primitives import primitive_features
 from basisforge.features.screening import screened_inputs
 from basisforge.foundation.hdf5 import Group
@@ -26,6 +27,7 @@ from basisforge.learners.encoder.learner import LinearEncoder
 from basisforge.learners.mhpi.learner import MHPI
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.simulated import Budget
+from basisforge.learners.policy_search import MOST_WEIGHTS, tuned_linear
 from basisforge.policy.linear import Policy
 from basisforge.solvers.designs import (
     bucket_design,
@@ -38,12 +40,13 @@ from basisforge.solvers.training import Design, Training
 from basisforge.transitions.data import Transitions
 
 _PROPOSALS, _MOST_RULES, _ENCODED = 20, 10, 25
+_SMALL_REGRET = 0.15
 
 
 class Entry(NamedTuple):
     method: str
     policy: Policy
-    design: Design | None = None  # None for MHPI
+    design: Design | None = None  # None where no solver on fixed features made the policy
 
 
 class Auto(Learner):
@@ -65,9 +68,14 @@ class Auto(Learner):
         entries = [
             Entry("mhpi", self._rules(whole, judging, time.perf_counter() / 2 + deadline / 2))
         ]
-        for method, design in progress(list(self._designs(judging.training)), "trying bases"):
+        inputs = screened_inputs(judging.training.transitions)
+        for method, design in progress(
+            list(self._designs(judging.training, inputs)), "trying bases"
+        ):
             if time.perf_counter() < deadline and design.features.learned <= self._cap:
                 entries.append(Entry(method, self.solve(judging.training, design), design))
+        if judging.estimator == "model" and time.perf_counter() < deadline:
+            entries += self._tuned(entries, judging, inputs)
         entries = self._in_order_of_preference(entries, judging)
         policies = [entry.policy for entry in entries]
         best = entries[choose(policies, judging.scorers)]
@@ -112,14 +120,26 @@ class Auto(Learner):
         )
         return search(settings, whole, judging, Budget(deadline=deadline))
 
-    def _designs(self, training: Training) -> Iterator[tuple[str, Design]]:
+    def _tuned(self, entries: list[Entry], judging: Judging, inputs: Inputs) -> list[Entry]:
+        training, scorer = judging.training, judging.scorers.search
+        if inputs.width * len(training.schema.actions) > MOST_WEIGHTS or inputs.width > self._cap:
+            return []
+        teacher = max((entry.policy for entry in entries), key=lambda policy: scorer(policy).mean())
+        return [
+            Entry(
+                "linear",
+                tuned_linear(training, inputs, teacher, scorer, stream(self.seed, "tuning")),
+            )
+        ]
+
+    def _designs(self, training: Training, inputs: Inputs) -> Iterator[tuple[str, Design]]:
         data, rng = training.transitions, stream(self.seed, "bases")
-        inputs, every = screened_inputs(data), table_inputs(data)
-        designs = [("table", table_design(training, ridge)) for ridge in (2, 10)]
+        every = table_inputs(data)
+        designs = [("table", table_design(training, ridge)) for ridge in (2, 10, 40)]
         for columns in [inputs] if inputs.width == every.width else [inputs, every]:
             designs.append(("linear", pooled(DenseFeatures(columns), 10)))
             designs += [("quadratic", quadratic_design(columns, ridge)) for ridge in (1, 30)]
-        for width, ridge in ((0.3, 0.03), (0.5, 0.1), (0.7, 0.1), (1, 0.01), (1, 0.3), (0.7, 10)):
+        for width, ridge in ((0.3, 0.03), (0.6, 0.1), (1, 0.1), (0.7, 10)):
             designs.append(("rbf", bump_design(training, inputs, width, ridge, rng)))
         encodings = Encodings(LinearEncoder(**self._shared(), k=_ENCODED), data, None)
         designs.append(("encoder", encodings.design(Choice(product_ridge=10))))
@@ -129,7 +149,8 @@ class Auto(Learner):
         """Return the readable policy first and the rest by size, where scores can settle it.
 
         A table is scored on the steps that it memorised, and held-out scores are often too noisy to
-        overrule any order. So there, a larger basis must first predict held-out steps better.
+        overrule any order. So there, a larger basis must first predict held-out steps better,
+        and in a way that changes the decisions.
         """
         readable, others = entries[0], sorted(entries[1:], key=lambda e: e.policy.features.learned)
         if judging.estimator in ("model", "rollouts") or not others:
@@ -148,10 +169,23 @@ class Auto(Learner):
         gains = errors[errors[: len(plain)].mean(axis=1).argmin()] - errors[len(plain) :]
         clear = gains.mean(axis=1) > 2 * gains.std(axis=1) / gains.shape[1] ** 0.5
         ranked = [others[i] for i in np.argsort(-gains.mean(axis=1), kind="stable") if clear[i]]
+        if not ranked or _regret(readable.policy, ranked[0].policy, training) < _SMALL_REGRET:
+            return [readable, *([] if judging.estimator == "table" else others)]
         if judging.estimator == "table":
-            return [readable, *(others if clear.any() else [])]
+            return [readable, *others]
         return [
             *ranked,
             readable,
             *(e for e, ahead in zip(others, clear, strict=True) if not ahead),
         ]
+
+
+def _regret(policy: Policy, reference: Policy, training: Training) -> float:
+    """Return what a policy gives up by the reference's values, as a share of what the log does."""
+    data = training.transitions
+    values, rows = reference.values(data.observations)[data.state], np.arange(len(data))
+    best, own = (
+        values[rows, p.choose(data.observations, data.legal)[data.state]]
+        for p in (reference, policy)
+    )
+    return float((best - own).mean() / max((best - values[rows, data.actions]).mean(), 1e-300))

@@ -1,11 +1,12 @@
 """A policy in words: what each feature favours, and what decided one action."""
 
+import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from basisforge.features.logical import LogicalFeatures
+from basisforge.features.logical import LogicalFeatures, Node
 from basisforge.foundation.arrays import Array
 from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
@@ -35,21 +36,42 @@ class Decision(NamedTuple):
 
 
 def effects(policy: Policy, transitions: Transitions) -> list[Effect]:
-    """Return the discovered rules and then the primitives, each kind by how much it matters."""
+    """Return the discovered rules and then the primitives, each kind by how much it matters.
+
+    Neighbouring buckets that favour one action are given as one range.
+    """
     if not isinstance(features := policy.features, LogicalFeatures):
         return []
     taken = np.zeros((len(transitions.observations), len(policy.schema.actions)))
     taken[transitions.state, transitions.actions] = 1
     counts, found = features.rows(transitions.observations).project(taken), []
-    for place, name in enumerate(features.names(policy.schema)):
-        tried, weights = np.flatnonzero(counts[:, place]), policy.weights[:, place]
-        order = tried[np.argsort(-weights[tried], kind="stable")]
+
+    def effect(node: Node, tried: Array, weights: Array) -> Effect:
+        order = np.flatnonzero(tried)[np.argsort(-weights[tried > 0], kind="stable")]
         favours, margin = None, 0.0
         if len(order) > 1:
             favours, margin = policy.schema.actions[order[0]], weights[order[0]] - weights[order[1]]
-        is_rule = place >= features.k - features.learned
-        found.append(Effect(name, is_rule, int(counts[:, place].sum()), favours, float(margin)))
-    return sorted(found, key=lambda effect: (not effect.is_rule, -effect.rows * effect.margin))
+        return Effect(
+            features.formula(node, policy.schema),
+            node[0] > 0,
+            int(tried.sum()),
+            favours,
+            float(margin),
+        )
+
+    for place, rule in enumerate(features.nodes(), features.k - features.learned):
+        found.append(effect(rule, counts[:, place], policy.weights[:, place]))
+    for number, column in enumerate(policy.schema.columns):
+        span, rows = range(*features.first[number : number + 2]), counts.sum(axis=0) + 1e-9
+        # Every row has one of a column's features, so only their differences mean anything.
+        weights = policy.weights - np.average(policy.weights[:, span], 1, rows[span])[:, None]
+        ordered = features.buckets(number) if column.kind == "number" else range(0)
+        keys = [weights[:, f].argmax() if f in ordered else -1 - f for f in span]
+        for _, group in itertools.groupby(zip(keys, span, strict=True), lambda pair: pair[0]):
+            run = [feature for _, feature in group]
+            mean = np.average(weights[:, run], 1, rows[run])
+            found.append(effect((0, number, run[0], run[-1]), counts[:, run].sum(axis=1), mean))
+    return sorted(found, key=lambda each: (not each.is_rule, -each.rows * each.margin))
 
 
 def explain(policy: Policy, observation: Any, legal: Iterable[Label] | None = None) -> Decision:

@@ -10,6 +10,8 @@ from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
 
 METRIC_NAMES = {
+    "value": "Estimated value",
+    "logged_value": "Logged value",
     "exact_return": "Exact return",
     "relative_value_error": "Relative value error",
     "action_error": "Action error",

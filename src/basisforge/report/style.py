@@ -61,6 +61,11 @@ def save_figures(
             for suffix in formats:
                 figure.savefig(folder / f"{name}.{suffix}")
             saved.append(
-                {"file": f"{name}.png", "caption": caption, "inches": figure.get_figwidth()}
+                {
+                    "file": f"{name}.png",
+                    "kind": name.partition("-")[0],
+                    "caption": caption,
+                    "inches": figure.get_figwidth(),
+                }
             )
     return saved

@@ -27,7 +27,7 @@ def table_design(training: Training, ridge: float) -> Design | None:
     if distinct >= min(MAX_FEATURES, len(training.transitions) / 3):
         return None
     features = Indicators.of(training.transitions)
-    return Design(features, np.full(features.k, ridge), None, np.full(features.k, 0.5))
+    return Design(features, np.full(features.k, ridge), None, np.full(features.k, ridge / 3))
 
 
 def quadratic_design(inputs: Inputs, ridge: float) -> Design | None:

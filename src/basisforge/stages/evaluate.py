@@ -1,14 +1,16 @@
 """Stage 3: policy files become scores."""
 
+import json
 from types import SimpleNamespace
 from typing import Any
 
 from basisforge.collection.collectors import collect
 from basisforge.evaluation.metrics import learning_metrics, simulated_metrics
 from basisforge.evaluation.model_errors import model_errors
-from basisforge.foundation.files import write_csv
+from basisforge.foundation.files import write_text
 from basisforge.foundation.seeds import derive_seed
 from basisforge.policy.linear import Policy, load_policy
+from basisforge.stages.judging import held_out_verdict, simulated_verdict
 from basisforge.stages.layout import run_file, sample_file
 from basisforge.stages.sources import simulator_from
 from basisforge.transitions.data import load_transitions
@@ -28,15 +30,31 @@ def _model_errors(
     }
 
 
+def _scores(job: SimpleNamespace, number: int, simulator: Any) -> dict[str, Any]:
+    policy, seed = (
+        load_policy(run_file(job.policies, number)),
+        derive_seed(job.seed, job.experiment, number),
+    )
+    scores = {"run": number, "samples": job.size, "metrics": {}}
+    if simulator is not None:
+        scores["metrics"] |= simulated_metrics(policy, simulator, job.episodes, seed)
+    if job.model_errors:
+        scores["metrics"] |= _model_errors(job, number, policy, simulator)
+    if job.size == "log":
+        log = load_transitions(sample_file(job, number))
+        verdict = (
+            simulated_verdict(policy, log, job.simulator, seed)
+            if simulator
+            else held_out_verdict(policy, log, seed)
+        )
+        scores |= {"samples": len(log), "verdict": verdict.to_json()}
+        scores["metrics"] |= verdict.metrics()
+    scores["metrics"] |= learning_metrics(policy)
+    return scores
+
+
 def run(job: SimpleNamespace) -> None:
-    simulator, rows = simulator_from(job.simulator), []
-    for number in job.runs:
-        policy, metrics = load_policy(run_file(job.policies, number)), {}
-        if simulator is not None:
-            seed = derive_seed(job.seed, job.experiment, number)
-            metrics = simulated_metrics(policy, simulator, job.episodes, seed)
-        if job.model_errors:
-            metrics |= _model_errors(job, number, policy, simulator)
-        size = policy.provenance["steps"] if job.size == "log" else job.size
-        rows += [(size, number, *item) for item in (metrics | learning_metrics(policy)).items()]
-    write_csv(job.result, ("samples", "run", "metric", "value"), rows)
+    simulator = simulator_from(job.simulator)
+    write_text(
+        job.result, json.dumps([_scores(job, number, simulator) for number in job.runs], indent=1)
+    )

@@ -3,16 +3,19 @@
 import json
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 from basisforge.foundation.files import atomic, write_text
 from basisforge.policy.linear import load_policy
 from basisforge.report.experiment import experiment_figures
+from basisforge.report.log_figures import log_figures
+from basisforge.report.log_summary import log_summary
 from basisforge.report.results import Method, Results
 from basisforge.report.style import save_figures
 from basisforge.report.tables import experiment_summary
 from basisforge.stages.jobs import Plan
 from basisforge.stages.layout import folder_name, method_batches, run_file
-from basisforge.stages.metrics import score_rows
+from basisforge.stages.metrics import read_scores
 from basisforge.stages.sources import simulator_from
 from basisforge.transitions.data import load_transitions
 
@@ -22,8 +25,13 @@ def run(job: SimpleNamespace) -> None:
         label: Method(label, folder_name(label), colour)
         for label, colour in zip(job.methods, job.colours, strict=True)
     }
-    for _, label, size, _, metric, value in score_rows(job.output, job.experiment, vars(job)):
-        methods[label].scores.setdefault(metric, {}).setdefault(size, []).append(value)
+    verdicts: dict[str, Any] = {}
+    for label, scores in read_scores(job.output, job.experiment, vars(job)):
+        verdicts.setdefault(label, scores.get("verdict"))
+        for metric, value in scores["metrics"].items():
+            methods[label].scores.setdefault(metric, {}).setdefault(scores["samples"], []).append(
+                value
+            )
     for label, size, key, runs in method_batches(job.experiment, vars(job)):
         policies = methods[label].policies
         for number in runs if size == job.sizes[-1] else ():
@@ -37,5 +45,12 @@ def run(job: SimpleNamespace) -> None:
     results = Results(job.experiment, job.source, job.unit, domain, sample, list(methods.values()))
     with atomic(job.result) as folder:
         figures = save_figures(experiment_figures(results), folder, job.formats, job.dpi)
-        summary = experiment_summary(results) | {"figures": figures}
+        logs = []
+        for method in (method for method in methods.values() if verdicts[method.label]):
+            found = log_summary(method.policies[0], sample, verdicts[method.label])
+            drawn = save_figures(
+                log_figures(found, f"-{method.file_stem}"), folder, job.formats, job.dpi
+            )
+            logs.append(found | {"label": method.label, "figures": drawn})
+        summary = experiment_summary(results) | {"figures": figures, "logs": logs}
         write_text(Path(folder, "summary.json"), json.dumps(summary, indent=1))

@@ -9,7 +9,7 @@ from typing import Any
 RESULTS = {
     "collect": "transitions/{key}",
     "learn": "policies/{key}",
-    "evaluate": "scores/{key}.csv",
+    "evaluate": "scores/{key}.json",
     "metrics": "metrics.csv",
     "figures": "figures/{key}",
     "report": "report.html",

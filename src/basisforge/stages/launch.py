@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import yaml
 
 from basisforge.foundation.errors import InputError, exit_on_mistake
+from basisforge.foundation.files import write_text
 from basisforge.stages.jobs import Plan
 
 
@@ -43,3 +44,9 @@ def run_workflow(config: Path, options: Sequence[str]) -> NoReturn:
     read_config(config)
     files = ["--configfile", str(config), "--snakefile", str(pipeline_folder() / "Snakefile")]
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *files, *options])
+
+
+def write_starter(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} already exists. Remove it, or choose another name.")
+    write_text(path, Path(__file__).with_name("starter.yaml").read_text(encoding="utf-8"))

@@ -1,6 +1,6 @@
 """The scores of every job, gathered into `metrics.csv`."""
 
-import csv
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,15 +13,20 @@ from basisforge.stages.layout import method_batches
 COLUMNS = ("experiment", "method", "samples", "run", "metric", "value")
 
 
-def score_rows(
+def read_scores(
     output: str, experiment: str, outline: Mapping[str, Any]
-) -> Iterator[tuple[Any, ...]]:
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the method and the scores of each run."""
     for method, _, key, _ in method_batches(experiment, outline):
-        with Path(Plan(output).result("evaluate", key)).open(encoding="utf-8", newline="") as file:
-            for size, run, metric, value in list(csv.reader(file))[1:]:
-                yield experiment, method, int(size), int(run), metric, float(value)
+        for scores in json.loads(Path(Plan(output).result("evaluate", key)).read_bytes()):
+            yield method, scores
 
 
 def run(job: SimpleNamespace) -> None:
-    rows = (row for item in job.experiments.items() for row in score_rows(job.output, *item))
+    rows = (
+        (experiment, method, scores["samples"], scores["run"], *metric)
+        for experiment, outline in job.experiments.items()
+        for method, scores in read_scores(job.output, experiment, outline)
+        for metric in scores["metrics"].items()
+    )
     write_csv(job.result, COLUMNS, rows)

@@ -4,13 +4,13 @@ A job's settings name all that its result depends on: its options, the digest of
 digests of the jobs before it.
 """
 
-import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from basisforge.collection.settings import Samples
 from basisforge.foundation.errors import InputError, choices
+from basisforge.foundation.files import content_digest
 from basisforge.foundation.settings import located
 from basisforge.foundation.source_code import code_digest
 from basisforge.learners.catalogue import LEARNERS
@@ -134,14 +134,6 @@ def _method(
 
 def _code(stage: str, *modules: str) -> str:
     return code_digest([f"basisforge.stages.{stage}", *filter(None, modules)])
-
-
-def content_digest(files: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]
 
 
 def _colours(groups: list[list[str]]) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -16,9 +17,11 @@ from basisforge.transitions.tables.files import open_table
 
 
 def predict(
-    policy: Policy, path: Path, options: LogOptions, out: Path | None, explain: bool
+    policy: Policy, path: Path, given: dict[str, Any], out: Path | None, explain: bool
 ) -> None:
     """Write the table as CSV, to `out` or to standard output, with its own cells as spelled."""
+    with located():
+        options = LogOptions(**given)
     if out and out.exists():
         raise InputError(f"{out} already exists. Remove it, or choose another name.")
     with located(str(path)):

@@ -1,0 +1,140 @@
+"""The commands."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import basisforge
+from basisforge.cli.log_options import Many, pairs, reads_a_log
+from basisforge.cli.text import describe_log, describe_result
+from basisforge.foundation.errors import InputError, exit_on_mistake
+from basisforge.learners.catalogue import LEARNERS
+
+app = typer.Typer(
+    help="Turn a simulator or a log of decisions into a small linear policy that you can read.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Log = Annotated[
+    Path,
+    Argument(help="A table (CSV, TSV, Parquet, JSON Lines, xlsx), HDF5, npz or Minari folder."),
+]
+PolicyFile = Annotated[Path, Argument(help="A policy.h5 file.")]
+Env = Annotated[
+    str | None, Option(metavar="ID", help="A Gymnasium environment to score policies in.")
+]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds every random choice.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@app.command()
+@reads_a_log
+def inspect(options: dict[str, Any], log: Log, as_json: AsJson = False) -> None:
+    """Say how a log was understood, and what in it looks suspicious."""
+    found = basisforge.inspect(basisforge.read_transitions(log, **options))
+    print(json.dumps(found, indent=1) if as_json else describe_log(found))
+
+
+@app.command()
+@reads_a_log
+def fit(
+    options: dict[str, Any],
+    log: Log,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")],
+    gamma: Annotated[
+        float | None, Option(help="The discount for each step.  [default: 0.99]")
+    ] = None,
+    learner: Annotated[str, Option(metavar="NAME", help=", ".join(LEARNERS.entries))] = "auto",
+    env: Env = None,
+    seed: Seed = 0,
+    max_features: Annotated[
+        int | None, Option(metavar="N", help="Cap the policy's rules or features.")
+    ] = None,
+    seconds: Annotated[float | None, Option(help="Cap the search's time.")] = None,
+    setting: Annotated[
+        Many, Option("--set", metavar="NAME=VALUE", help="Any other option of the learner.")
+    ] = None,
+) -> None:
+    """Learn a policy from a log, and say how far to trust it.
+
+    Writes policy.h5, policy.py, summary.json and report.html, and replaces only its own files.
+    """
+    from basisforge.stages.fit import fit_log, parse_settings
+
+    size = "max_rules" if learner == "mhpi" else "max_features"
+    given = {"gamma": gamma, "seed": seed, size: max_features, "seconds": seconds}
+    settings = {name: value for name, value in given.items() if value is not None}
+    summary = fit_log(
+        log, options, out, learner, settings | parse_settings(pairs(setting, "--set")), env
+    )
+    print(f"{describe_result(summary)}\n\nThe report is {out / 'report.html'}")
+
+
+@app.command()
+@reads_a_log
+def evaluate(
+    options: dict[str, Any],
+    policy: PolicyFile,
+    log: Annotated[Path | None, Option(help="A log with the columns that the policy uses.")] = None,
+    env: Env = None,
+    episodes: Annotated[
+        int, Option(min=2, max=10**7, metavar="N", help="Episodes to simulate.")
+    ] = 100,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Judge a saved policy on another log, or in a simulator."""
+    if (log is None) == (env is None):
+        raise InputError("give either --log or --env")
+    from basisforge.stages.judging import judge_in_environment, judge_on_log
+
+    saved = basisforge.load_policy(policy)
+    found = (
+        judge_in_environment(saved, env, episodes, seed)
+        if env
+        else judge_on_log(saved, log, options, seed)
+    )
+    print(json.dumps(found, indent=1) if as_json else describe_result(found))
+
+
+@app.command()
+@reads_a_log
+def predict(
+    options: dict[str, Any],
+    policy: PolicyFile,
+    table: Annotated[Path, Argument(help="A table with the columns that the policy uses.")],
+    out: Annotated[Path | None, Option(help="A new CSV file.  [default: standard output]")] = None,
+    explain: Annotated[bool, Option("--explain", help="Add the features that decided.")] = False,
+) -> None:
+    """Add the recommended action to each row of a table."""
+    from basisforge.stages.predict import predict
+
+    predict(basisforge.load_policy(policy), table, options, out, explain)
+
+
+@app.command()
+def init(path: Annotated[Path, Argument(help="The file to write.")] = Path("config.yaml")) -> None:
+    """Write a commented starter config."""
+    from basisforge.stages.launch import write_starter
+
+    write_starter(path)
+    print(f"Wrote {path}. Run it with: basisforge run {path}")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML config.")]) -> None:
+    """Run a config's experiments. Further options, such as --cores 8, go to Snakemake."""
+    from basisforge.stages.launch import run_workflow
+
+    run_workflow(config, context.args)
+
+
+def main() -> None:
+    with exit_on_mistake():
+        app()

@@ -1,0 +1,78 @@
+"""The options about reading a log, which several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+from typer import Option
+
+from basisforge.foundation.errors import InputError
+
+Many = list[str] | None
+
+
+def pairs(items: Iterable[str] | None, option: str, last: bool = False) -> dict[str, str]:
+    """Split each NAME=VALUE, at its first equals sign or its last."""
+    split = [(item.rpartition if last else item.partition)("=") for item in items or ()]
+    if not all(sign for _, sign, _ in split):
+        raise InputError(f"{option} takes NAME=VALUE")
+    return {name: value for name, _, value in split}
+
+
+def _log_options(
+    column: Annotated[
+        Many,
+        Option(
+            metavar="ROLE=NAME",
+            help="The column for a role, as in action=dose. Roles: action, reward, episode, step, "
+            "terminated, truncated, action_probability, legal_actions.",
+        ),
+    ] = None,
+    observation: Annotated[Many, Option(metavar="NAME", help="Observe only these columns.")] = None,
+    ignore: Annotated[Many, Option(metavar="NAME", help="Leave a column out.")] = None,
+    categorical: Annotated[Many, Option(metavar="NAME", help="Take a column as labels.")] = None,
+    cuts: Annotated[Many, Option(metavar="NAME=A,B", help="Your own cut points.")] = None,
+    ends: Annotated[
+        str | None, Option(metavar="terminated|truncated", help="How unflagged episodes ended.")
+    ] = None,
+    gaps: Annotated[
+        str | None,
+        Option(metavar="break|ignore", help="Whether a jump in steps means missing rows."),
+    ] = None,
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
+    date_format: Annotated[
+        str | None, Option(help="How times are spelled, as in %d/%m/%Y.")
+    ] = None,
+    encoding: Annotated[str | None, Option(help="The text encoding, if not UTF-8.")] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
+) -> dict[str, Any]:
+    points = {name: text.split(",") for name, text in pairs(cuts, "--cuts", last=True).items()}
+    given = {
+        "columns": pairs(column, "--column"),
+        "observations": observation,
+        "ignore": ignore,
+        "categorical": categorical,
+        "cuts": points,
+        "ends": ends,
+        "gaps": gaps,
+        "decimal": decimal,
+        "date_format": date_format,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
+    return {name: value for name, value in given.items() if value}
+
+
+def reads_a_log(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared options, gathered into its first argument."""
+    shared, signature = inspect.signature(_log_options).parameters, inspect.signature(command)
+
+    @functools.wraps(command)
+    def gathering(**given: Any) -> None:
+        command(_log_options(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*list(signature.parameters.values())[1:], *shared.values()]
+    gathering.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+    return gathering

@@ -1,0 +1,71 @@
+"""Results as text for a terminal."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_LABELS_SHOWN = 8
+
+
+def describe_log(found: Mapping[str, Any]) -> str:
+    lengths, kinds = found["episode_length"], {c["name"]: _column(c) for c in found["observation"]}
+    lines = [
+        f"{found['transitions']:,} transitions in {found['episodes']:,} episodes "
+        f"of {lengths['min']:,} to {lengths['max']:,} steps",
+        f"{found['terminated']:,} terminated and {found['truncated']:,} were cut short. "
+        f"Rewards sum to {found['reward_sum']:,.6g}.",
+        "",
+        *_aligned([("Column", "Taken for"), *(found["columns"] | kinds).items()]),
+        "",
+        *_aligned(
+            [
+                ("Action", "Rows"),
+                *zip(found["actions"], (f"{n:,}" for n in found["action_counts"]), strict=True),
+            ]
+        ),
+    ]
+    return "\n".join(lines + _notes(found["notes"]))
+
+
+def describe_result(found: Mapping[str, Any]) -> str:
+    lines = []
+    if "verdict" in found:
+        lines.append(textwrap.fill(f"Verdict: {found['verdict']}. {found['reason']}", 96))
+    for name, ends in found.get("simulated", {}).items():
+        lines.append("Simulated {}: {value:.4g} ({low:.4g} to {high:.4g})".format(name, **ends))
+    if "method" in found:
+        unit = "rules" if found["method"] in ("mhpi", "ifdd") else "features"
+        lines.append(f"Chosen: {found['method']}, with {found['features']:,} {unit}.")
+    if rules := found.get("rules"):
+        owner = "" if found["rules_are_chosen"] else " of the best readable policy, in readable.py"
+        rows = [
+            (
+                rule["formula"],
+                f"{rule['rows']:,}",
+                "" if rule["favours"] is None else rule["favours"],
+            )
+            for rule in rules
+        ]
+        lines += ["", *_aligned([(f"Rules{owner}", "Rows", "Favours"), *rows])]
+    return "\n".join(lines + _notes(found.get("notes", ())))
+
+
+def _column(column: Mapping[str, Any]) -> str:
+    missing = f", missing in {column['missing']:,} rows" if column["missing"] else ""
+    if column["kind"] != "number":
+        labels = column["labels"]
+        more = f" and {len(labels) - _LABELS_SHOWN:,} more" * (len(labels) > _LABELS_SHOWN)
+        return f"{column['kind']}: {', '.join(map(str, labels[:_LABELS_SHOWN]))}{more}{missing}"
+    span = "" if column["min"] is None else f" from {column['min']:.6g} to {column['max']:.6g}"
+    return f"number{span}{missing}"
+
+
+def _notes(notes: Sequence[str]) -> list[str]:
+    return [textwrap.fill(f"Note: {note}", 96, initial_indent="\n") for note in notes]
+
+
+def _aligned(rows: Sequence[Sequence[Any]]) -> list[str]:
+    # A control character in a label would otherwise reach the terminal.
+    cells = [[text if text.isprintable() else repr(text) for text in map(str, row)] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

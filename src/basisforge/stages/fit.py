@@ -1,0 +1,75 @@
+"""The four stages on one log, in one process."""
+
+import json
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from basisforge.foundation.errors import InputError
+from basisforge.foundation.owned_folder import OwnedFolder
+from basisforge.foundation.settings import located
+from basisforge.learners.catalogue import LEARNERS
+from basisforge.policy.export import export_source
+from basisforge.report.log_figures import log_figures
+from basisforge.report.log_summary import log_summary
+from basisforge.report.page import render_page
+from basisforge.report.style import save_figures
+from basisforge.stages.collect import read_log
+from basisforge.stages.judging import held_out_verdict, simulated_verdict
+from basisforge.stages.learn import learn_from_log
+from basisforge.stages.sources import simulator_from
+
+_FILES = ("policy.h5", "policy.py", "summary.json", "report.html")
+
+
+def parse_settings(given: Mapping[str, str]) -> dict[str, Any]:
+    """Read each value as a config would have it."""
+    try:
+        return {name: yaml.safe_load(text) for name, text in given.items()}
+    except yaml.YAMLError as error:
+        raise InputError(f"--set: {error}") from None
+
+
+def fit_log(
+    path: Path,
+    options: dict[str, Any],
+    out: Path,
+    learner: str,
+    settings: Mapping[str, Any],
+    env: str | None,
+) -> dict[str, Any]:
+    """Write the results into `out`, and return the summary."""
+    folder = OwnedFolder(out)
+    folder.check(_FILES)
+    with located():
+        method = LEARNERS.load(learner)(**settings)
+        simulator = simulator_from({"gymnasium": env} if env else None)
+    log = read_log(path, options, simulator)
+    policy, seed = learn_from_log(method, log, simulator, method.seed), method.seed
+    verdict = (
+        simulated_verdict(policy, log, {"gymnasium": env}, seed)
+        if env
+        else held_out_verdict(policy, log, seed)
+    )
+    summary = log_summary(policy, log, verdict.to_json())
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        policy.save(scratch / "policy.h5")
+        figures = save_figures(log_figures(summary), scratch / "figures")
+        texts = {
+            "policy.py": export_source(policy),
+            "summary.json": json.dumps(summary, indent=1),
+            "report.html": render_page(
+                "fit.html", log=summary, figures=figures, folder=scratch / "figures"
+            ),
+        }
+        if policy.readable:
+            policy.readable.save(scratch / "readable.h5")
+            texts["readable.py"] = export_source(policy.readable)
+        for file, text in texts.items():
+            (scratch / file).write_text(text, encoding="utf-8")
+        folder.publish(scratch)
+    return summary
