@@ -180,7 +180,8 @@ def test_gymnasium_images_are_stacked_stored_once_and_encoded():
 def test_greedy_baselines_first_add_the_conjunction_that_pays(learner):
     rng, ones = RNG(0), np.ones(3000, bool)
     seen = rng.integers(4, size=(3000, 3)).astype(float)
-    schema = Schema(tuple(Column(name, "category", (0, 1, 2, 3)) for name in "abc"), (0,))
-    rewards = 1.0 * ((seen[:, 0] == 1) & (seen[:, 2] == 3))
-    sample = assemble(schema, Decisions(seen, np.zeros(3000), rewards, ones, ones, ones, ~ones))
+    schema = Schema(tuple(Column(name, "category", (0, 1, 2, 3)) for name in "abc"), (0, 1))
+    actions = rng.integers(2, size=3000)
+    rewards = actions * (4.0 * ((seen[:, 0] == 1) & (seen[:, 2] == 3)) - 3)
+    sample = assemble(schema, Decisions(seen, actions, rewards, ones, ones, ones, ~ones))
     assert learner(max_features=1).fit(sample).rules == ["a = 1 and c = 3"]
