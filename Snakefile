@@ -9,7 +9,7 @@ from basisforge.stages.launch import load_plan
 
 min_version("9.27")
 
-plan = load_plan(config)
+plan = load_plan(config, workflow.configfiles)
 PYTHON = Path(sys.executable)
 # A failure's cause goes to the console as well as to the log.
 RUN_STAGE = "{params.python:q} -m basisforge.stages {input.settings:q} 2>&1 | tee {log:q} >&2"

@@ -50,3 +50,15 @@ def test_labels_get_distinct_folders_that_stay_inside_the_output():
     assert len({name.casefold() for name in names}) == len(labels)
     assert all(re.fullmatch(r"[a-z0-9_-]{1,70}", name) for name in names)
     assert names[0] == "mhpi"
+
+
+def test_letter_case_in_keys_and_fixed_words_changes_no_job():
+    method = {"Learner": "mhpi", "Preset": "Paper", "Burn-In": 5}
+    typed = {"Source": {"Domain": "maze"}, "Methods": {"m": method}}
+    plain = GOOD | {"methods": {"m": {"learner": "mhpi", "preset": "paper", "burn_in": 5}}}
+    assert make_plan({"Experiments": {"e": typed}}) == make_plan({"experiments": {"e": plain}})
+
+
+def test_a_repeated_label_is_refused(command, tmp_path):
+    (tmp_path / "twice.yaml").write_text("experiments:\n  e: {runs: 1}\n  e: {runs: 2}\n")
+    assert "'e' is given twice" in command("run", "twice.yaml", cwd=tmp_path, status=2).stderr

@@ -14,8 +14,9 @@ class Catalogue(NamedTuple):
     entries: Mapping[str, str]
 
     def address(self, name: str) -> str:
-        if name in self.entries:
-            return self.entries[name]
+        for spelling in (str(name), str(name).lower()):
+            if spelling in self.entries:
+                return self.entries[spelling]
         if isinstance(name, str) and ":" in name:
             return name
         raise InputError(f"unknown {self.noun} {name!r}. {choices(name, self.entries)}")

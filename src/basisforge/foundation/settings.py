@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -13,6 +13,18 @@ Whole = Annotated[int, Field(ge=0, strict=True)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
+
+
+def lowered(given: Mapping[Any, Any]) -> dict[str, Any]:
+    keys = {str(key).strip().lower().replace("-", "_"): value for key, value in given.items()}
+    if len(keys) < len(given):
+        raise InputError(f"a key is given twice among {', '.join(map(str, given))}")
+    return keys
+
+
+def _words(annotation: Any) -> list[str]:
+    parts = get_args(annotation)
+    return [w for part in parts for w in ([part] if isinstance(part, str) else _words(part))]
 
 
 class Settings(BaseModel):
@@ -28,11 +40,17 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, Mapping) else ():
+    def _known_keys(cls, given: Any) -> Any:
+        """Refuse an unknown key. Keys, and words from a fixed list, may have any letter case."""
+        if not isinstance(given, Mapping):
+            return given
+        known = lowered(given)
+        for key, value in known.items():
             if key not in cls.model_fields:
                 raise InputError(f"unknown key {key!r}. {choices(key, cls.model_fields)}")
-        return given
+            if isinstance(value, str) and value.lower() in _words(cls.model_fields[key].annotation):
+                known[key] = value.lower()
+        return known
 
     def given(self) -> dict[str, Any]:
         """Return the options that were set explicitly, as JSON values."""

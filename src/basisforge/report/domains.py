@@ -8,21 +8,21 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Rectangle
 
-from basisforge.domains.maze import MOVES
+from basisforge.domains.maze import MOVES, Maze
 from basisforge.policy.linear import Policy
 from basisforge.report.results import Results
 from basisforge.report.style import GREY, Drawing, colour, panels, shortened
 
 
 def domain_figures(results: Results) -> Iterator[Drawing]:
-    if draw := _PICTURES.get(results.source.get("domain", "")):
+    if draw := _PICTURES.get(str(results.source.get("domain")).lower()):
         figure, (axes,) = panels(1)
         draw(axes, results.domain)
         yield Drawing("domain", type(results.domain).__doc__ or "", figure)
 
 
 def policy_figures(results: Results) -> Iterator[Drawing]:
-    if results.source.get("domain") != "maze":
+    if not isinstance(results.domain, Maze):
         return
     for method in results.methods:
         figure, (axes,) = panels(1, 4.2, 3.5)

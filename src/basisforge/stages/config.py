@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
 from basisforge.collection.settings import Samples
-from basisforge.foundation.settings import Count, Settings, Whole
+from basisforge.foundation.settings import Count, Settings, Whole, lowered
+
+Options = Annotated[dict[str, Any], AfterValidator(lowered)]
 
 
 class Experiment(Settings):
@@ -14,11 +16,11 @@ class Experiment(Settings):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    source: dict[str, Any]
+    source: Options
     """`{domain: NAME}`, `{gymnasium: ID}` or `{log: PATH}`, with its options beside it."""
     samples: Samples | None = None
     """How much to collect. Optional for a simulator, and not for a log."""
-    methods: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
+    methods: Annotated[dict[str, Options], Field(min_length=1)]
     """A label of your choice for each method, with its `learner` and that learner's options."""
     runs: Annotated[Count, Field(le=100_000)] = 1
     """Independent repeats."""

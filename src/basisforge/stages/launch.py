@@ -13,28 +13,45 @@ from basisforge.foundation.files import write_text
 from basisforge.stages.jobs import Plan
 
 
+class _StrictLoader(yaml.SafeLoader):
+    """Refuses a repeated key, which would silently drop an experiment or a method."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value if key.value != "<<"]
+        for place, key in enumerate(keys):
+            if key in keys[:place]:
+                raise yaml.YAMLError(f"the key {key!r} is given twice{node.start_mark}")
+        return super().construct_mapping(node, deep)
+
+
 def pipeline_folder() -> Path:
     """Return the folder with the Snakefile: inside an installed package, or the checkout."""
     package = Path(__file__).parents[1]
     return package / "pipeline" if (package / "pipeline").is_dir() else package.parents[1]
 
 
-def load_plan(config: Mapping[str, Any]) -> Plan:
+def load_plan(config: Mapping[str, Any], files: Sequence[Path] = ()) -> Plan:
     """Return the plan for Snakemake's `config`, or for `config.yaml` if that has no experiments."""
     from basisforge.stages.planning import make_plan
 
     with exit_on_mistake():
+        for path in files:
+            _parse(Path(path))
         if config.keys() <= {"output", "seed", "figures"}:
             config = read_config(pipeline_folder() / "config.yaml") | dict(config)
         return make_plan(config)
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def _parse(path: Path) -> Any:
     try:
-        config = yaml.safe_load(path.read_bytes())
+        return yaml.load(path.read_bytes(), _StrictLoader)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{path}: {error}") from None
-    if not isinstance(config, dict) or "experiments" not in config:
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    config = _parse(path)
+    if not isinstance(config, dict) or "experiments" not in map(str.lower, map(str, config)):
         raise InputError(f"{path}: a config needs the key `experiments`. See `basisforge init`.")
     return config
 

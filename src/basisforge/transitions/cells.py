@@ -1,6 +1,7 @@
 """Reading one value of an observation. This needs only the standard library."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +15,16 @@ def label_index(labels: Sequence[Any], value: Any) -> int:
     if value in labels:
         return labels.index(value)
     word = str(value).strip()
-    for spell in (str, str.casefold):
+    for spell in (str, label_key):
         for place, label in enumerate(labels):
             if spell(word) in (spell(str(label)), f"{label}.0") or f"{word}.0" == str(label):
                 return place
     return -1
+
+
+def label_key(word: str) -> str:
+    """Return what is left of a label without its letter case and other accidents of typing."""
+    return " ".join(unicodedata.normalize("NFKC", word).casefold().split()).rstrip(".")
 
 
 def cell_code(name: str, kind: str, labels: Sequence[Any], value: Any) -> float:

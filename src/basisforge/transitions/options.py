@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -73,7 +74,7 @@ class LogOptions(Settings):
 
 def name_key(name: object) -> str:
     """Return what names are matched by: no letter case, spaces or underscores."""
-    return re.sub(r"[\s_]", "", str(name)).casefold()
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", str(name))).casefold()
 
 
 def format_suffix(path: Path) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
-from basisforge.transitions.cells import FALSE_WORDS, TRUE_WORDS
+from basisforge.transitions.cells import FALSE_WORDS, TRUE_WORDS, label_key
 from basisforge.transitions.options import MAX_CATEGORIES
 from basisforge.transitions.schema import Column, Label
 from basisforge.transitions.tables.numbers import Numbers, words
@@ -45,7 +45,7 @@ def read_labels(cells: pl.Series, limit: int) -> tuple[tuple[Label, ...], Array]
     for cell, word in zip(raw, words(raw), strict=True):
         if word is not None:
             # `ICU` is `icu` typed another way, but `P` and `p` may well differ.
-            key = word.casefold() if len(word) > 2 else word
+            key = label_key(word) if len(word) > 2 else word
             meanings[cell] = spellings.setdefault(key, word if isinstance(cell, str) else cell)
     typed = _as_numbers(list(spellings.values()))
     labels = sorted(set(typed.values()))
