@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import basisforge
 from basisforge.domains.enumeration import finite_model
 from basisforge.features.rows import SparseRows
-from basisforge.foundation.arrays import distinct_rows
+from basisforge.foundation.grouping import distinct_rows
 from basisforge.solvers.dynamic_programming import optimal_values, policy_values
 from basisforge.solvers.samples import Batch, Steps, return_bounds
 from basisforge.solvers.training import Recipe, Training

@@ -10,6 +10,10 @@ rule collect:
         plan.log("collect"),
     conda:
         "../../environment.yml"
+    threads: 1
+    resources:
+        mem_mb=lambda wildcards, attempt: plan.memory("collect", wildcards.key, attempt),
+        runtime=lambda wildcards, attempt: plan.minutes("collect", wildcards.key, attempt),
     params:
         python=PYTHON,
     shell:

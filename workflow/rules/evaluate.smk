@@ -8,6 +8,10 @@ rule evaluate:
         plan.log("evaluate"),
     conda:
         "../../environment.yml"
+    threads: 1
+    resources:
+        mem_mb=lambda wildcards, attempt: plan.memory("evaluate", wildcards.key, attempt),
+        runtime=lambda wildcards, attempt: plan.minutes("evaluate", wildcards.key, attempt),
     params:
         python=PYTHON,
     shell:
@@ -19,9 +23,10 @@ rule metrics:
     input:
         unpack(lambda wildcards: plan.inputs("metrics", "all")),
     output:
-        plan.result("metrics"),
+        report(plan.result("metrics"), category="Summary"),
     log:
         plan.log("metrics", "all"),
+    localrule: True
     conda:
         "../../environment.yml"
     params:

@@ -3,11 +3,15 @@ rule figures:
     input:
         unpack(lambda wildcards: plan.inputs("figures", wildcards.key)),
     output:
-        directory(plan.result("figures")),
+        report(directory(plan.result("figures")), patterns=["{name}.png"], category="{key}"),
     log:
         plan.log("figures"),
     conda:
         "../../environment.yml"
+    threads: 1
+    resources:
+        mem_mb=lambda wildcards, attempt: plan.memory("figures", wildcards.key, attempt),
+        runtime=lambda wildcards, attempt: plan.minutes("figures", wildcards.key, attempt),
     params:
         python=PYTHON,
     shell:
@@ -19,9 +23,10 @@ rule report:
     input:
         unpack(lambda wildcards: plan.inputs("report", "all")),
     output:
-        plan.result("report"),
+        report(plan.result("report"), category="Summary"),
     log:
         plan.log("report", "all"),
+    localrule: True
     conda:
         "../../environment.yml"
     params:

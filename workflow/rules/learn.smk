@@ -8,6 +8,10 @@ rule learn:
         plan.log("learn"),
     conda:
         "../../environment.yml"
+    threads: 1
+    resources:
+        mem_mb=lambda wildcards, attempt: plan.memory("learn", wildcards.key, attempt),
+        runtime=lambda wildcards, attempt: plan.minutes("learn", wildcards.key, attempt),
     params:
         python=PYTHON,
     shell:

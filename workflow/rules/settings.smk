@@ -12,11 +12,11 @@ rule settings:
     output:
         plan.settings_file(digest="{digest}"),
     log:
-        plan.log("settings", "{stage}/{key}/{digest}"),
+        plan.settings_file(digest="{digest}") + ".log",
     localrule: True
     conda:
         "../../environment.yml"
     params:
         text=lambda wildcards: plan.jobs[wildcards.stage][wildcards.key]["settings"],
     shell:
-        'rm -f -- "$(dirname -- {output:q})"/*.json && printf %s {params.text:q} >{output:q}'
+        'rm -rf -- "$(dirname -- {output:q})"/*.{{json,work}} && printf %s {params.text:q} >{output:q}'

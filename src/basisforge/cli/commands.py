@@ -1,6 +1,7 @@
 """The commands."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -136,5 +137,6 @@ def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML co
 
 
 def main() -> None:
+    sys.path.append(str(Path.cwd()))  # for a user's own environment or learner
     with exit_on_mistake():
         app()

@@ -22,4 +22,6 @@ def split(log: Transitions, seed: int) -> tuple[Transitions, Transitions | None]
         return log, None
     held_out = log.folds(_FOLDS, stream(seed, "held out")) == 0
     kept, origin = log.select(~held_out), {"split_seed": seed}
-    return replace(kept, provenance={**log.provenance, **origin}), log.select(held_out)
+    return replace(kept, provenance={**log.provenance, **origin}, rest=log.rest), log.select(
+        held_out
+    )

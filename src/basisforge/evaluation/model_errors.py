@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from basisforge.foundation.arrays import Array, distinct_rows
+from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
+from basisforge.foundation.grouping import distinct_rows
 from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack

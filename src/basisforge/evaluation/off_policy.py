@@ -92,14 +92,10 @@ class Judging(NamedTuple):
 def judging_from_log(
     training: Training, habits: Support, estimator: str, rng: np.random.Generator
 ) -> Judging:
-    """`auto` is a model of the whole sample where one fits, and else held-out episodes."""
-    whole = (
-        training
-        if len(training.transitions) <= _MOST_STEPS
-        else Training(training.transitions.thinned(_MOST_STEPS), training.gamma)
-    )
-    if estimator in ("auto", "model") and can_model(whole):
-        fit = ModelFit(whole, screened_inputs(whole.transitions), rng)
+    """`auto` is a model of all the steps where one fits, and else held-out episodes."""
+    training = training.sampled(_MOST_STEPS)
+    if estimator in ("auto", "model") and can_model(training):
+        fit = ModelFit(training, screened_inputs(training.transitions), rng)
         # A second model, fitted to a resample, does not share the first one's errors.
         models = (
             fit.dynamics(),
@@ -107,24 +103,24 @@ def judging_from_log(
         )
 
         def scorer(episodes: int) -> Scorer:
-            each = [model_scorer(whole, model, episode_seeds(rng, episodes)) for model in models]
+            each = [model_scorer(training, model, episode_seeds(rng, episodes)) for model in models]
             return lambda policy: np.concatenate([score(policy) for score in each])
 
-        doubt = fit.is_random * fit.data.returns(whole.gamma).std() / fit.data.episodes**0.5
+        doubt = fit.is_random * fit.data.returns(training.gamma).std() / fit.data.episodes**0.5
         search, screening, validation = map(
             scorer, (30, 100, 500) if fit.is_random else (4, 10, 30)
         )
         return Judging(training, Scorers(search, screening, validation, lambda _: doubt), "model")
-    if estimator in ("auto", "model") and (table := table_design(whole, 2)):
-        logged = Logged(whole, habits, rng, table)
-        doubt = logged.spread / whole.transitions.episodes**0.5 / 2
+    if estimator in ("auto", "model") and (table := table_design(training, 2)):
+        logged = Logged(training, habits, rng, table)
+        doubt = logged.spread / training.transitions.episodes**0.5 / 2
         return Judging(training, Scorers.same(logged.fitted_q, lambda _: doubt), "table")
     if estimator == "model":
         raise InputError("no model fits this log, whose states neither repeat nor move smoothly")
     data, gamma = training.transitions, training.gamma
     if (held_out := data.folds(_FOLDS, rng) == 0).all():
         raise InputError("one transition is too few to compare policies on")
-    checking = Training(data.select(held_out).thinned(_MOST_STEPS), gamma)
+    checking = Training(data.select(held_out), gamma)
     logged, name = (
         Logged(checking, habits, rng),
         "doubly-robust" if estimator == "auto" else estimator,

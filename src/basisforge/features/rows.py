@@ -8,7 +8,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import blas_kernel, inlined, kernel
 
 NONE = -1
-_GATHERED_ROWS = 256
+_GATHERED_ROWS, _GATHERED_NUMBERS = 128, 1_000_000
 
 
 class Pairs(NamedTuple):
@@ -39,21 +39,23 @@ class DenseRows(NamedTuple):
 
     def times(self, weights: Array) -> Array:
         """Return (rows, actions) values for (actions, k) weights."""
-        return self.matrix @ weights.T
+        return self.matrix @ np.ascontiguousarray(weights.T)
 
     def project(self, values: Array) -> Array:
         """Return the (actions, k) sum of the rows, weighted by (rows, actions) values."""
         return values.T @ self.matrix
 
     def add_products(self, right: "DenseRows", pairs: Pairs, out: Array) -> None:
-        count, k = out.shape[2] + 1, self.matrix.shape[1]
-        steps = pairs.steps
-        block = (pairs.action[steps] * count + pairs.to[steps]) * count + pairs.away[steps] + 1
-        # The narrowest type lets NumPy use its radix sort.
-        order = block.astype(np.min_scalar_type(len(out) * count**2)).argsort(kind="stable")
-        gathered, product = np.empty((2, _GATHERED_ROWS, k)), np.empty((k, k))
-        ordered = pairs._replace(steps=steps[order])
-        _add_dense(self.matrix, right.matrix, ordered, block[order], gathered, product, out)
+        k, blocks = self.matrix.shape[1], len(out) * (out.shape[2] + 1) ** 2
+        bins = min(blocks, max(1, _GATHERED_NUMBERS // (2 * _GATHERED_ROWS * k)))
+        if bins < blocks:
+            # Blocks must share bins, so each block's rows are brought together first.
+            keys = (pairs.away[pairs.steps], pairs.to[pairs.steps], pairs.action[pairs.steps])
+            pairs = pairs._replace(
+                steps=pairs.steps[np.lexsort([key.astype(np.int16) for key in keys])]
+            )
+        gathered, held = np.empty((bins, 2, _GATHERED_ROWS, k)), np.zeros((bins, 3), np.int64)
+        _add_dense(self.matrix, right.matrix, pairs, gathered, held, np.empty((k, k)), out)
 
 
 class PerActionRows(NamedTuple):
@@ -94,8 +96,8 @@ class SparseRows(NamedTuple):
 
     @classmethod
     def of(cls, flags: Array) -> "SparseRows":
-        slots = np.full((len(flags), _most_flags(flags)), NONE, np.int32)
-        _list_flags(flags, slots)
+        slots = np.empty((len(flags), _most_flags(flags.view(np.uint8))), np.int32)
+        _list_flags(flags.view(np.uint8), np.empty(flags.shape[1] + 1, np.int32), slots)
         return cls(slots, flags.shape[1])
 
     @property
@@ -130,7 +132,7 @@ def sum_active_weights(slots: Array, weights: Array, values: Array) -> None:
         total = 0.0
         for slot in range(len(slots)):
             if slots[slot] != NONE:
-                total += weights[action, slots[slot]]
+                total += weights[action, np.uintp(slots[slot])]
         values[action] = total
 
 
@@ -152,43 +154,62 @@ def _scatter_values(slots: Array, values: Array, sums: Array) -> None:
 
 @kernel
 def _add_sparse(left: Array, right: Array, pairs: Pairs, out: Array) -> None:
-    for i in pairs.steps:
-        action, to, away, scale = pairs.action[i], pairs.to[i], pairs.away[i], pairs.scale[i]
-        for f in left[pairs.left[i]]:
+    for step in pairs.steps:
+        i = np.uintp(step)  # an unsigned index spares the check for a negative one
+        action, to, away = np.uintp(pairs.action[i]), np.uintp(pairs.to[i]), pairs.away[i]
+        source, target, scale = np.uintp(pairs.left[i]), np.uintp(pairs.right[i]), pairs.scale[i]
+        for one in range(left.shape[1]):
+            f = left[source, one]
             if f != NONE:
-                for g in right[pairs.right[i]]:
+                for other in range(right.shape[1]):
+                    g = right[target, other]
                     if g != NONE:
-                        out[action, f, to, g] += scale
+                        out[action, np.uintp(f), to, np.uintp(g)] += scale
                         if away != NONE:
-                            out[action, f, away, g] -= scale
+                            out[action, np.uintp(f), np.uintp(away), np.uintp(g)] -= scale
 
 
-@blas_kernel
+@kernel
 def _add_dense(
     left: Array,
     right: Array,
     pairs: Pairs,
-    block: Array,
     gathered: Array,
+    held: Array,
     product: Array,
     out: Array,
 ) -> None:
-    """Gather runs of rows that go to the same blocks, and multiply each run with BLAS."""
-    k, held = left.shape[1], 0
-    for place, i in enumerate(pairs.steps):
-        source, target, scale = left[pairs.left[i]], right[pairs.right[i]], pairs.scale[i]
-        for f in range(k):
-            gathered[0, held, f] = scale * source[f]
-            gathered[1, held, f] = target[f]
-        held += 1
-        if held == gathered.shape[1] or place + 1 == len(block) or block[place + 1] != block[place]:
-            np.dot(gathered[0, :held].T, gathered[1, :held], product)
-            action, to, away, held = pairs.action[i], pairs.to[i], pairs.away[i], 0
-            for f in range(k):
-                for g in range(k):
-                    out[action, f, to, g] += product[f, g]
-                    if away != NONE:
-                        out[action, f, away, g] -= product[f, g]
+    """Gather the rows that go to the same blocks in a bin, and multiply a full bin with BLAS.
+
+    A row of `held` has its bin's count of rows, its blocks' number, and one of its steps.
+    """
+    width = out.shape[2] + 1
+    for step in pairs.steps:
+        i = np.uintp(step)
+        blocks = (pairs.action[i] * width + pairs.to[i]) * width + pairs.away[i] + 1
+        place = np.uintp(blocks if blocks < len(held) else blocks % len(held))
+        if held[place, 0] == gathered.shape[2] or (held[place, 0] and held[place, 1] != blocks):
+            _empty_bin(gathered[place], held[place], pairs, product, out)
+        source, target, scale = np.uintp(pairs.left[i]), np.uintp(pairs.right[i]), pairs.scale[i]
+        row = np.uintp(held[place, 0])
+        for f in range(left.shape[1]):
+            gathered[place, 0, row, f] = scale * left[source, f]
+            gathered[place, 1, row, f] = right[target, f]
+        held[place, 0], held[place, 1], held[place, 2] = held[place, 0] + 1, blocks, step
+    for last in range(len(held)):
+        if held[last, 0]:
+            _empty_bin(gathered[last], held[last], pairs, product, out)
+
+
+@blas_kernel
+def _empty_bin(rows: Array, held: Array, pairs: Pairs, product: Array, out: Array) -> None:
+    np.dot(rows[0, : held[0]].T, rows[1, : held[0]], product)
+    action, to, away, held[0] = pairs.action[held[2]], pairs.to[held[2]], pairs.away[held[2]], 0
+    for f in range(len(product)):
+        for g in range(len(product)):
+            out[action, f, to, g] += product[f, g]
+            if away != NONE:
+                out[action, f, away, g] -= product[f, g]
 
 
 @kernel
@@ -203,10 +224,12 @@ def _most_flags(flags: Array) -> int:
 
 
 @kernel
-def _list_flags(flags: Array, slots: Array) -> None:
+def _list_flags(flags: Array, found: Array, slots: Array) -> None:
     for row in range(len(flags)):
-        count = 0
+        count = np.uintp(0)
         for column in range(flags.shape[1]):
-            if flags[row, column]:
-                slots[row, count] = column
-                count += 1
+            # Every column is written and only a set one is kept, which needs no branch.
+            found[count] = column
+            count += np.uintp(flags[row, column])
+        for slot in range(slots.shape[1]):
+            slots[row, slot] = found[slot] if slot < count else NONE

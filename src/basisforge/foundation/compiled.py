@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,7 +26,9 @@ _resolved: set[str] = set()
 def kernel(function: F, **options: Any) -> F:
     """Compile a function on first use, and keep the machine code on disk."""
     dispatcher = numba.njit(**_OPTIONS | options)(function)
-    dispatcher._cache = _SourceKeyedCache(function)
+    # Numba raises this where no folder is writable. The kernel is then compiled in each process.
+    with suppress(RuntimeError):
+        dispatcher._cache = _SourceKeyedCache(function)
     return cast(F, dispatcher)
 
 
@@ -89,6 +91,10 @@ class _SourceKeyedCache(FunctionCache):
     Numba's own cache misses an edit to a callee in another file. It also numbers the signatures in
     one shared index, where two jobs that compile at once can claim the same number.
     """
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs the next process a compilation, and no more
+            super().save_overload(signature, compiled)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         modules = {self._py_func.__module__, *_tuple_modules(signature)}

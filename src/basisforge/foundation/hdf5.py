@@ -38,10 +38,12 @@ def write_tree(group: h5py.Group, tree: Mapping[str, Any]) -> None:
             group.attrs[name] = json.dumps(value)
 
 
-def read_tree(group: h5py.Group) -> "Group":
+def read_tree(group: h5py.Group, lazy: bool = False) -> "Group":
     tree = Group({name: json.loads(text) for name, text in group.attrs.items()})
     for name, item in group.items():
-        tree[name] = read_tree(item) if isinstance(item, h5py.Group) else item[()]
+        tree[name] = (
+            read_tree(item, lazy) if isinstance(item, h5py.Group) else item if lazy else item[()]
+        )
     return tree
 
 
@@ -56,7 +58,7 @@ def save_file(path: str | Path, content: str, tree: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def loading(path: str | Path, content: str) -> Iterator[Group]:
+def loading(path: str | Path, content: str, lazy: bool = False) -> Iterator[Group]:
     """Yield the tree of a file that holds `content`; a part found missing is named as damage."""
     with open_hdf5(path) as file:
         found = file.attrs.get("content")
@@ -69,6 +71,6 @@ def loading(path: str | Path, content: str) -> Iterator[Group]:
                     f"{path} has format version {stored}, which is newer than this basisforge "
                     f"reads ({FORMAT_VERSION}). Upgrade basisforge."
                 )
-            yield read_tree(file)
+            yield read_tree(file, lazy)
         except (OSError, KeyError, TypeError, json.JSONDecodeError) as error:
             raise InputError(f"{path} is damaged: {error}") from None

@@ -21,6 +21,8 @@ from basisforge.solvers.training import Design, Solver, Training
 from basisforge.transitions.data import Transitions
 
 DEFAULT_GAMMA = 0.99
+# Candidates are compared on at most so many steps. The winner is solved again on all of them.
+SIMULATED_STEPS = 1_000_000
 
 
 class Learner(Settings):
@@ -60,10 +62,14 @@ class Learner(Settings):
         with threadpool_limits(1, "blas"), stopwatch() as seconds:
             policy = settings.learn(transitions, simulator)
         policy.diagnostics["seconds"] = seconds()
-        origin = {"learner": self.name, "settings": settings.model_dump(mode="json")}
+        origin = {
+            "learner": self.name or type(self).__name__,
+            "settings": settings.model_dump(mode="json"),
+        }
         return replace(
             policy,
-            provenance=origin | {"transitions": transitions.provenance, "steps": len(transitions)},
+            provenance=origin
+            | {"transitions": transitions.provenance, "steps": transitions.total_steps},
         )
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
@@ -90,7 +96,7 @@ class Learner(Settings):
         scorers = Scorers.simulated(
             Rollouts(simulator, data.schema), self.seed, None, telling_horizon(data)
         )
-        return Judging(training, scorers, "rollouts")
+        return Judging(training.sampled(SIMULATED_STEPS), scorers, "rollouts")
 
     def iterates(self, training: Training, design: Design) -> Iterator[Policy]:
         """Yield the solver's policies on these features, and last its final one."""

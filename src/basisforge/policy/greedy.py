@@ -7,6 +7,7 @@ from basisforge.foundation.compiled import inlined, kernel
 
 # Values closer than this share of the largest reward count as tied, so rounding decides nothing.
 TIE = 1e-9
+_BARRED = 1e300
 
 
 @inlined
@@ -14,8 +15,11 @@ def best_action(values: Array, allowed: Array, tolerance: float) -> int:
     """Return the allowed action of highest value, the lowest one among ties."""
     best, highest = 0, -np.inf
     for action in range(len(values)):
-        if allowed[action] and values[action] > highest + tolerance:
-            best, highest = action, values[action]
+        # Arithmetic in place of a branch, which would be mispredicted half of the time.
+        value = values[action] - _BARRED * (not allowed[action])
+        better = value > highest + tolerance
+        best += better * (action - best)
+        highest = max(highest, value - _BARRED * (not better))
     return best
 
 

@@ -17,7 +17,7 @@ _SHOWN, _MOST_STEPS = 8, 200_000
 def log_summary(policy: Policy, log: Transitions, verdict: Mapping[str, Any]) -> dict[str, Any]:
     reading, found = inspect(log), effects(policy.readable or policy, log)
     return {
-        "log": log.provenance["source"].get("log"),
+        "log": log.provenance.get("source", {}).get("log") or "stored transitions",
         "method": policy.diagnostics.get("method", policy.provenance["learner"]),
         "features": policy.features.learned,
         "gamma": policy.gamma,

@@ -7,6 +7,7 @@ from scipy.linalg.lapack import dgesv
 
 from basisforge.features.rows import NONE, Pairs
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import kernel
 from basisforge.foundation.errors import InputError
 from basisforge.policy.greedy import best_actions
 from basisforge.solvers.samples import Batch, Problem, Solution
@@ -36,18 +37,24 @@ class LSTDQ:
             own, self._unknowns = problem.penalty, np.arange(actions * k)
             pooled = own @ np.linalg.solve(problem.common_penalty + actions * own, own)
             self._matrix -= pooled[None, :, None, :]
+        self._work = np.empty((len(self._unknowns),) * 2)
         self._next_actions: dict[int, Array] = {}
 
-    def set_next_actions(self, number: int, batch: Batch, actions: Array) -> bool:
+    def set_next_actions(
+        self, number: int, batch: Batch, actions: Array, apply: bool = True
+    ) -> bool:
         """Evaluate the policy that takes these actions after a batch; say whether any changed."""
         steps, before = batch.steps, self._next_actions.get(number)
         before = np.full(len(actions), NONE) if before is None else before
         changed = np.flatnonzero((actions != before) & steps.continues)
-        if len(changed):
+        if len(changed) and apply:
             rows, scale = (steps.state, steps.next_state), -self._gamma * steps.counts
-            pairs = Pairs(changed, *rows, scale, steps.actions, actions, before)
+            pairs = Pairs(
+                changed, *rows, scale, steps.actions, actions, np.asarray(before, np.int64)
+            )
             batch.rows.add_products(batch.next_rows, pairs, self._matrix)  # type: ignore[arg-type]
-        self._next_actions[number] = actions
+        # Where there are many batches, the narrowest type keeps this record small.
+        self._next_actions[number] = actions.astype(np.int16) if number else actions
         return len(changed) > 0
 
     def solve(self) -> Array:
@@ -55,15 +62,22 @@ class LSTDQ:
         square = self._matrix.reshape(len(weights), -1)
         if span is not None:
             weights = span @ _solved(span.T @ square @ span, self._target @ span)
-        elif len(kept) == len(weights):
-            weights = _solved(square, self._target)
         elif len(kept):
-            weights[kept] = _solved(square.take(kept, 0).take(kept, 1), self._target[kept])
+            _gather_transposed(square, kept, self._work)
+            weights[kept] = _solved(self._work.T, self._target[kept])
         return weights.reshape(self._matrix.shape[:2])
 
 
+@kernel
+def _gather_transposed(matrix: Array, kept: Array, out: Array) -> None:
+    """Copy the kept rows and columns in LAPACK's column order."""
+    for i in range(len(kept)):
+        for j in range(len(kept)):
+            out[j, i] = matrix[np.uintp(kept[i]), np.uintp(kept[j])]
+
+
 def _solved(matrix: Array, target: Array) -> Array:
-    *_, solution, singular = dgesv(matrix, target)
+    *_, solution, singular = dgesv(matrix, target, overwrite_a=True)
     if singular or not np.isfinite(solution).all():
         raise InputError("LSPI's system is singular: use a larger `ridge`")
     return solution
@@ -76,15 +90,18 @@ def lspi_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:
     """
     system = LSTDQ(problem)
     for number, batch in enumerate(problem.batches):
-        logged, lowest = batch.steps.next_actions, batch.next_allowed.argmax(axis=1)
-        first = np.where(logged == NONE, lowest[batch.steps.next_state], logged)
+        logged, allowed = batch.steps.next_actions, batch.next_allowed
+        lowest = 0 if allowed[:, 0].all() else allowed.argmax(axis=1)[batch.steps.next_state]
+        first = np.where(logged == NONE, lowest, logged)
         system.set_next_actions(number, batch, first)
     for iteration in range(1, iterations + 1):
         weights, changed = system.solve(), False
         for number, batch in enumerate(problem.batches):
             values = batch.next_rows.times(weights)
             greedy = best_actions(values, batch.next_allowed, problem.tolerance)
-            changed |= system.set_next_actions(number, batch, greedy[batch.steps.next_state])
+            changed |= system.set_next_actions(
+                number, batch, greedy.take(batch.steps.next_state), iteration < iterations
+            )
         yield Solution(weights, not changed, iteration)
         if not changed:
             return

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from basisforge.features.rows import NONE, Pairs, Rows
-from basisforge.foundation.arrays import Array, distinct_rows
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.grouping import distinct_rows
 from basisforge.policy.greedy import TIE
 from basisforge.transitions.data import Transitions
 

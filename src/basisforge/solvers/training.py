@@ -1,15 +1,20 @@
 """A sample and a discount, made ready for the solvers."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from basisforge.features.indicators import Indicators
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.maps import FeatureMap
-from basisforge.foundation.arrays import Array, distinct_rows
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.grouping import distinct_rows
+from basisforge.foundation.progress import progress
 from basisforge.policy.linear import Policy
 from basisforge.policy.support import Support
 from basisforge.solvers.fitted_q import fitted_q_iterates
@@ -26,6 +31,7 @@ from basisforge.solvers.samples import (
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack, take
 
+_KEPT_NUMBERS = 24_000_000
 Solver = Literal["fitted-q", "lspi"]
 
 
@@ -35,8 +41,18 @@ class Training:
     ) -> None:
         self.transitions, self.schema = transitions, transitions.schema
         self.gamma, self.support = gamma, support
-        self.tolerance = tie_tolerance(transitions.rewards)
-        self.bounds = return_bounds(transitions, gamma)
+        parts = itertools.chain([transitions], transitions.rest or ())
+        ties, lows, highs = zip(
+            *((tie_tolerance(p.rewards), *return_bounds(p, gamma)) for p in parts), strict=True
+        )
+        self.tolerance, self.bounds = max(ties), (min(lows), max(highs))
+
+    def sampled(self, steps: int) -> "Training":
+        """Return itself, or a sample small enough to try many candidates on."""
+        data = self.transitions
+        if len(data) <= steps and data.rest is None:
+            return self
+        return Training(replace(data, rest=None).thinned(steps), self.gamma, self.support)
 
     @cached_property
     def reach(self) -> int:
@@ -63,14 +79,24 @@ class Training:
         return first, group, Steps.of(self.transitions).merged(group)
 
     def batches(self, features: FeatureMap) -> Iterable[Batch]:
-        return [self.batch(features)]
+        """Return every step, in batches that are kept if they fit and else made on each pass."""
+        data = self.transitions
+        width = (
+            len(self.schema.columns)
+            if isinstance(features, LogicalFeatures | Indicators)
+            else features.k
+        )
+        if data.rest is None and len(data) * width <= _KEPT_NUMBERS:
+            return [self.batch(features)]
+        return Streamed(self, features, _KEPT_NUMBERS // 8 // max(width, 8))
 
     def batch(self, features: FeatureMap) -> Batch:
+        """Return the steps in memory as one batch, with each distinct observation once."""
         first, _, steps = self.distinct
         rows = features.rows(take(self.transitions.observations, first))
         return Batch(rows, rows, self.allowed[first], steps)
 
-    def merged(self, features: LogicalFeatures) -> Batch:
+    def merged(self, features: LogicalFeatures | Indicators) -> Batch:
         """Return one batch in which what the features cannot tell apart stands once."""
         rows = features.rows(self.transitions.observations)
         first, group = distinct_rows(rows.slots, self.allowed)
@@ -89,6 +115,37 @@ class Training:
 
     def policy(self, features: FeatureMap, weights: Array) -> Policy:
         return Policy(self.schema, features, weights, self.gamma, self.tolerance, self.support)
+
+
+class Streamed:
+    """Batches of a large sample. Binary features merge steps so well that those are kept."""
+
+    def __init__(self, training: Training, features: FeatureMap, steps: int) -> None:
+        self._training, self._features, self._steps = training, features, steps
+        self._kept: list[Batch] | None = None
+
+    def __iter__(self) -> Iterator[Batch]:
+        if self._kept is not None:
+            yield from self._kept
+            return
+        whole, features, held = self._training, self._features, 0
+        kept: list[Batch] = []
+        for chunk in progress(whole.transitions.chunks(self._steps), "a pass over the chunks"):
+            if isinstance(features, LogicalFeatures | Indicators):
+                batch = Training(replace(chunk, rest=None), whole.gamma, whole.support).merged(
+                    features
+                )
+                held += batch.rows.slots.size + 8 * len(batch.steps.state)  # type: ignore[union-attr]
+            else:
+                rows, allowed = features.rows(chunk.observations), chunk.allowed()
+                allowed = (
+                    whole.support.allowed(chunk.observations, allowed) if whole.support else allowed
+                )
+                batch = Batch(rows, rows, allowed, Steps.of(chunk))
+                held += len(chunk) * (features.k + 8)
+            kept = [*kept, batch] if held <= _KEPT_NUMBERS else []
+            yield batch
+        self._kept = kept or None
 
 
 class Recipe(NamedTuple):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 from basisforge.foundation.errors import exit_on_mistake
 
-job = SimpleNamespace(**json.loads(Path(sys.argv[1]).read_text(encoding="utf-8")))
+settings = Path(sys.argv[1])
+job = SimpleNamespace(**json.loads(settings.read_bytes()), work=settings.with_suffix(".work"))
 with exit_on_mistake():
     importlib.import_module(f"basisforge.stages.{job.stage}").run(job)

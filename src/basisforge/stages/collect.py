@@ -11,11 +11,15 @@ from basisforge.foundation.settings import located
 from basisforge.stages.layout import run_file
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.reading import read_transitions
+from basisforge.transitions.streaming import is_transition_file, open_transitions
 
 
-def read_log(log: Any, options: dict[str, Any], simulator: Any = None) -> Transitions:
+def read_log(
+    log: Any, options: dict[str, Any], simulator: Any = None, stream: bool = False
+) -> Transitions:
     """Read a log, and check it against the environment that will score its policies."""
-    transitions = read_transitions(log, **options)
+    streamable = stream and not options and is_transition_file(log)
+    transitions = open_transitions(log) if streamable else read_transitions(log, **options)
     if simulator is not None:
         with located(str(log)):
             simulator.check_log(transitions)

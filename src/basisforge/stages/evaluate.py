@@ -13,7 +13,7 @@ from basisforge.policy.linear import Policy, load_policy
 from basisforge.stages.judging import held_out_verdict, simulated_verdict
 from basisforge.stages.layout import run_file, sample_file
 from basisforge.stages.sources import simulator_from
-from basisforge.transitions.data import load_transitions
+from basisforge.transitions.streaming import open_transitions
 
 
 def _model_errors(
@@ -22,7 +22,7 @@ def _model_errors(
     """Return the theory's errors on a second sample, drawn as the first one was."""
     seed = derive_seed(job.seed, job.experiment, job.size, number, "held out")
     held_out = collect(simulator, seed=seed, **job.model_errors)
-    errors = model_errors(policy, load_transitions(sample_file(job, number)), held_out)
+    errors = model_errors(policy, open_transitions(sample_file(job, number)), held_out)
     return {
         "reward_error": errors.reward,
         "feature_error": errors.feature,
@@ -41,13 +41,13 @@ def _scores(job: SimpleNamespace, number: int, simulator: Any) -> dict[str, Any]
     if job.model_errors:
         scores["metrics"] |= _model_errors(job, number, policy, simulator)
     if job.size == "log":
-        log = load_transitions(sample_file(job, number))
+        log = open_transitions(sample_file(job, number))
         verdict = (
             simulated_verdict(policy, log, job.simulator, seed)
             if simulator
             else held_out_verdict(policy, log, seed)
         )
-        scores |= {"samples": len(log), "verdict": verdict.to_json()}
+        scores |= {"samples": log.total_steps, "verdict": verdict.to_json()}
         scores["metrics"] |= verdict.metrics()
     scores["metrics"] |= learning_metrics(policy)
     return scores

@@ -17,7 +17,7 @@ from basisforge.stages.jobs import Plan
 from basisforge.stages.layout import folder_name, method_batches, run_file
 from basisforge.stages.metrics import read_scores
 from basisforge.stages.sources import simulator_from
-from basisforge.transitions.data import load_transitions
+from basisforge.transitions.streaming import open_transitions
 
 
 def run(job: SimpleNamespace) -> None:
@@ -41,7 +41,7 @@ def run(job: SimpleNamespace) -> None:
                     load_policy(run_file(Plan(job.output).result("learn", key), number))
                 )
     domain = simulator_from(job.source if "domain" in job.source else None)
-    sample = load_transitions(job.sample)
+    sample = open_transitions(job.sample)
     results = Results(job.experiment, job.source, job.unit, domain, sample, list(methods.values()))
     with atomic(job.result) as folder:
         figures = save_figures(experiment_figures(results), folder, job.formats, job.dpi)

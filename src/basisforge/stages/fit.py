@@ -47,7 +47,7 @@ def fit_log(
     with located():
         method = LEARNERS.load(learner)(**settings)
         simulator = simulator_from({"gymnasium": env} if env else None)
-    log = read_log(path, options, simulator)
+    log = read_log(path, options, simulator, stream=True)
     policy, seed = learn_from_log(method, log, simulator, method.seed), method.seed
     verdict = (
         simulated_verdict(policy, log, {"gymnasium": env}, seed)

@@ -23,6 +23,7 @@ def _digest(text: str) -> str:
 @dataclass
 class Plan:
     output: str
+    watched: list[str] = field(default_factory=list, compare=False)  # files that it was made from
     jobs: dict[str, dict[str, dict[str, Any]]] = field(
         default_factory=lambda: {s: {} for s in RESULTS}
     )
@@ -34,8 +35,12 @@ class Plan:
         settings: Mapping[str, Any],
         after: Iterable[tuple[str, str]] = (),
         files: Iterable[str] = (),
+        megabytes: float = 0,
     ) -> None:
-        """Add a job that reads the results of the jobs `after`, and a user's `files`."""
+        """Add a job that reads the results of the jobs `after`, and a user's `files`.
+
+        `megabytes` is the size of one sample, and is passed on to the jobs that follow.
+        """
         after = list(after)
         upstream = _digest("".join(self.jobs[s][k]["digest"] for s, k in after))
         places = {"stage": stage, "output": self.output, "result": self.result(stage, key)}
@@ -45,7 +50,17 @@ class Plan:
             "digest": _digest(text),
             "results": [self.result(*job) for job in after],
             "files": list(files),
+            "megabytes": max([megabytes, *(self.jobs[s][k]["megabytes"] for s, k in after)]),
+            "runs": len(runs) if isinstance(runs := settings.get("runs"), list) else 1,
         }
+
+    def memory(self, stage: str, key: str, attempt: int) -> int:
+        return round(2 ** (attempt - 1) * (1000 + 8 * self.jobs[stage][key]["megabytes"]))
+
+    def minutes(self, stage: str, key: str, attempt: int) -> int:
+        job = self.jobs[stage][key]
+        each = (2 + job["megabytes"] / 10) * (1 if stage == "learn" else 0.25)
+        return round(2 ** (attempt - 1) * (10 + job["runs"] * each))
 
     def result(self, stage: str, key: str = "{key}") -> str:
         return f"{self.output}/{RESULTS[stage].format(key=key)}"

@@ -1,5 +1,6 @@
 """Starting the workflow: finding its files, and loading its config."""
 
+import itertools
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ import yaml
 from basisforge.foundation.errors import InputError, exit_on_mistake
 from basisforge.foundation.files import write_text
 from basisforge.stages.jobs import Plan
+from basisforge.stages.plan_cache import remembered_plan
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -32,14 +34,12 @@ def pipeline_folder() -> Path:
 
 def load_plan(config: Mapping[str, Any], files: Sequence[Path] = ()) -> Plan:
     """Return the plan for Snakemake's `config`, or for `config.yaml` if that has no experiments."""
-    from basisforge.stages.planning import make_plan
-
     with exit_on_mistake():
         for path in files:
             _parse(Path(path))
         if config.keys() <= {"output", "seed", "figures"}:
             config = read_config(pipeline_folder() / "config.yaml") | dict(config)
-        return make_plan(config)
+        return remembered_plan(config)
 
 
 def _parse(path: Path) -> Any:
@@ -59,6 +59,14 @@ def read_config(path: Path) -> dict[str, Any]:
 def run_workflow(config: Path, options: Sequence[str]) -> NoReturn:
     """Become Snakemake, running this config in the current folder."""
     read_config(config)
+    # The profile that ships with the package goes by its name, in any folder.
+    slurm = str(pipeline_folder() / "profiles" / "slurm")
+    options = [
+        slurm
+        if flag == "--profile" and Path(value).name == "slurm" and not Path(value).exists()
+        else value
+        for flag, value in itertools.pairwise(["", *options])
+    ]
     files = ["--configfile", str(config), "--snakefile", str(pipeline_folder() / "Snakefile")]
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *files, *options])
 

@@ -1,18 +1,20 @@
 """Stage 2: transition files become policy files."""
 
+import shutil
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 from basisforge.domains.simulator import Simulator
 from basisforge.evaluation.holdout import fingerprint, split
-from basisforge.foundation.files import atomic
 from basisforge.foundation.seeds import derive_seed
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
 from basisforge.policy.linear import Policy
 from basisforge.stages.layout import run_file, sample_file
 from basisforge.stages.sources import simulator_from
-from basisforge.transitions.data import Transitions, load_transitions
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.streaming import open_transitions
 
 
 def learn_from_log(
@@ -24,18 +26,28 @@ def learn_from_log(
 
 
 def run(job: SimpleNamespace) -> None:
-    simulator = simulator_from(job.simulator)
-    with atomic(job.result) as folder:
-        for number in job.runs:
-            seed = derive_seed(job.seed, job.experiment, job.size, number, "learn")
-            options = job.options | {"seed": derive_seed(seed, job.options.get("seed", 0))}
-            learner, sample = (
-                LEARNERS.load(job.learner)(**options),
-                load_transitions(sample_file(job, number)),
-            )
-            policy = (
-                learn_from_log(learner, sample, simulator, seed)
-                if job.size == "log"
-                else learner.fit(sample, simulator)
-            )
-            policy.save(run_file(folder, number))
+    """Finished runs and checkpoints wait in the job's own folder, where a rerun finds them."""
+    simulator, kind, done = (
+        simulator_from(job.simulator),
+        LEARNERS.load(job.learner),
+        job.work / "done",
+    )
+    for number in job.runs:
+        if run_file(done, number).exists():
+            continue
+        seed = derive_seed(job.seed, job.experiment, job.size, number, "learn")
+        options = job.options | {"seed": derive_seed(seed, job.options.get("seed", 0))}
+        if "checkpoint" in kind.model_fields:
+            options["checkpoint"] = job.work / f"run-{number}.checkpoint"
+        learner, sample = kind(**options), open_transitions(sample_file(job, number))
+        policy = (
+            learn_from_log(learner, sample, simulator, seed)
+            if job.size == "log"
+            else learner.fit(sample, simulator)
+        )
+        policy.save(job.work / "latest")
+        done.mkdir(exist_ok=True)
+        (job.work / "latest").replace(run_file(done, number))
+    Path(job.result).parent.mkdir(parents=True, exist_ok=True)
+    done.replace(job.result)
+    shutil.rmtree(job.work)

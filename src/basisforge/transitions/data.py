@@ -1,6 +1,7 @@
 """The one type that every source of experience becomes."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from basisforge.foundation.hdf5 import Group, loading, save_file
 from basisforge.transitions.frames import FrameStack, Observations, stacked, take
 from basisforge.transitions.schema import Schema
 
-_PER_STEP = ("actions", "rewards", "terminated", "truncated", "episode", "probabilities")
+PER_STEP = ("actions", "rewards", "terminated", "truncated", "episode", "probabilities")
+PER_OBSERVATION = ("observations", "legal", "true_states")
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +41,8 @@ class Transitions:
     true_states: Array | None = None  # (m, ...) what a simulator's images show
     gamma: float | None = None  # the source's own discount
     provenance: Mapping[str, Any] = field(default_factory=dict)  # the settings and seed used
+    # Where these steps are a sample of a file too large to load: its other steps, in chunks.
+    rest: Iterable["Transitions"] | None = None
 
     def __len__(self) -> int:
         return len(self.state)
@@ -49,6 +53,10 @@ class Transitions:
     @property
     def episodes(self) -> int:
         return int(self.episode[-1]) + 1
+
+    @property
+    def total_steps(self) -> int:
+        return len(self) + getattr(self.rest, "steps", 0)
 
     @property
     def next_state(self) -> Array:
@@ -69,17 +77,22 @@ class Transitions:
         step = np.arange(len(self)) - self.first_steps[self.episode]
         return np.bincount(self.episode, self.rewards * gamma**step)
 
-    def select(self, steps: Array) -> "Transitions":
-        """Return the steps where a mask is true, with only the observations that they use."""
+    def select(self, steps: Array | slice) -> "Transitions":
+        """Return the steps of a slice or a mask, with only the observations that they use."""
         state = self.state[steps]
-        used = np.zeros(len(self.observations), bool)
-        used[state] = used[state + 1] = True
-        kept = {n: v[steps] for n in _PER_STEP if (v := getattr(self, n)) is not None}
+        if isinstance(steps, slice):
+            used: Any = slice(state[0], state[-1] + 2)
+            state = state - state[0]
+        else:
+            used = np.zeros(len(self.observations), bool)
+            used[state] = used[state + 1] = True
+            state = np.cumsum(used)[state] - 1
+        kept = {n: v[steps] for n in PER_STEP if (v := getattr(self, n)) is not None}
         kept["episode"] = np.cumsum(np.diff(kept["episode"], prepend=-1) != 0) - 1
-        for name in ("observations", "legal", "true_states"):
+        for name in PER_OBSERVATION:
             if (rows := getattr(self, name)) is not None:
                 kept[name] = take(rows, used)
-        return replace(self, state=np.cumsum(used)[state] - 1, **kept)
+        return replace(self, state=state, rest=None, **kept)
 
     def thinned(self, steps: int) -> "Transitions":
         """Return about so many steps at most: evenly spaced episodes."""
@@ -88,6 +101,13 @@ class Transitions:
             return self
         spaced = self.episode % stride == 0
         return self.select(spaced & (spaced.cumsum() <= 2 * steps))
+
+    def chunks(self, steps: int) -> Iterator["Transitions"]:
+        """Yield all the steps, those of `rest` too, in pieces of at most so many."""
+        for part in itertools.chain([self], self.rest or ()):
+            for start in range(0, len(part), steps):
+                rows = slice(start, start + steps)
+                yield part if len(part) <= steps else part.select(rows)
 
     def folds(self, count: int, rng: np.random.Generator) -> Array:
         """Return a fold for each step. Episodes stay whole, unless there are too few to share."""
@@ -100,7 +120,7 @@ class Transitions:
         """Return these episodes and then those of another sample from the same source."""
         held, parts = len(self.observations), {}
         moved = replace(later, state=later.state + held, episode=later.episode + self.episodes)
-        for name in (*_PER_STEP, "state", "true_states"):
+        for name in (*PER_STEP, "state", "true_states"):
             both = getattr(self, name), getattr(moved, name)
             parts[name] = None if any(part is None for part in both) else np.concatenate(both)
         if self.legal is not None or later.legal is not None:
@@ -122,19 +142,25 @@ class Transitions:
         return replace(self, **shown, true_schema=None, true_states=None)  # type: ignore[arg-type]
 
     def save(self, path: str | Path) -> None:
-        tree = {item.name: getattr(self, item.name) for item in fields(self)}
+        if self.rest is not None:
+            raise InputError("these transitions are a sample of a larger file: copy the file")
+        tree = dict(vars(self))
         tree["schema"] = self.schema.to_json()
         tree["true_schema"] = self.true_schema and self.true_schema.to_json()
         if isinstance(self.observations, FrameStack):
             tree["observations"] = Group(vars(self.observations))
         save_file(path, "transitions", tree)
 
-
-def load_transitions(path: str | Path) -> Transitions:
-    with loading(path, "transitions") as tree:
-        stored = {item.name: tree[item.name] for item in fields(Transitions) if item.name in tree}
+    @classmethod
+    def from_tree(cls, tree: Group) -> "Transitions":
+        stored = {item.name: tree[item.name] for item in fields(cls) if item.name in tree}
         for name in {"schema", "true_schema"} & set(stored):
             stored[name] = Schema.from_json(stored[name])
         if isinstance(stored["observations"], Group):
             stored["observations"] = FrameStack(**stored["observations"])
-        return Transitions(**stored)
+        return cls(**stored)
+
+
+def load_transitions(path: str | Path) -> Transitions:
+    with loading(path, "transitions") as tree:
+        return Transitions.from_tree(tree)

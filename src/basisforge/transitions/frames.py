@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from basisforge.foundation.arrays import Array, distinct_rows
+from basisforge.foundation.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class FrameStack:
     @classmethod
     def of(cls, frames: Array, index: Array) -> "FrameStack":
         """Return the stack with repeated frames merged."""
+        from basisforge.foundation.grouping import distinct_rows  # tables never load Numba
+
         first, group = distinct_rows(frames)
         return cls(frames[first], group[index])
 

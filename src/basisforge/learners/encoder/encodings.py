@@ -23,7 +23,7 @@ from basisforge.policy.linear import Policy
 from basisforge.solvers.training import Design
 from basisforge.transitions.data import Transitions
 
-_POOLING = 3.0
+_POOLING, _MOST_STEPS = 3.0, 250_000
 
 
 class Choice(NamedTuple):
@@ -36,7 +36,8 @@ class Encodings:
         self, settings: EncoderSettings, transitions: Transitions, policy: Policy | None
     ) -> None:
         """A′ follows the greedy actions of `policy` or, without one, the logged actions."""
-        self._settings, self._transitions, self._policy = settings, transitions, policy
+        self._settings, self._policy = settings, policy
+        self._transitions = transitions = transitions.thinned(_MOST_STEPS)
         self._raw, self._rng = raw_features(transitions), stream(settings.seed, "encoder")
         self.reports: dict[int, dict[str, Any]] = {}  # how discovery went, by k
 

@@ -18,6 +18,7 @@ from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _PRODUCT_RIDGES, _FOLDS, _FINALISTS = (10.0, 1000.0), 5, 4
+_MOST_RANKED = 150_000
 
 
 class LinearEncoder(EncoderSettings):
@@ -58,6 +59,7 @@ class LinearEncoder(EncoderSettings):
             choices += [Choice(product_ridge=ridge) for ridge in _PRODUCT_RIDGES]
         if len(choices) == 1 or len(transitions) < 2 * _FOLDS:
             return choices[:1]
+        transitions = transitions.thinned(_MOST_RANKED)
         held_out = transitions.folds(_FOLDS, stream(self.seed, "folds")) == 0
         fitting, checking = (
             Training(transitions.select(part), self.discount) for part in (~held_out, held_out)

@@ -1,6 +1,6 @@
 """From a representation to its policy and score, with each result kept."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -45,13 +45,14 @@ class Candidates:
         self._sampled = self.slots[np.unique(self.batch.steps.state)]
         self._truth: dict[Node, int] = {}
         self._aliases: dict[Representation, Candidate] = {}
+        self.evaluator: Callable[[Representation], Candidate] = self.evaluate
         self.known: dict[Representation, Candidate] = {}
 
     def __getitem__(self, state: Representation) -> Candidate:
         if state not in self._aliases:
             effective = self.effective(state)
             if effective not in self.known:
-                self.known[effective] = self.evaluate(effective)
+                self.known[effective] = self.evaluator(effective)
             self._aliases[state] = self.known[effective]
         return self._aliases[state]
 

@@ -5,6 +5,7 @@ from basisforge.domains.simulator import Simulator
 from basisforge.evaluation.off_policy import Judging
 from basisforge.evaluation.scoring import telling_horizon
 from basisforge.foundation.seeds import stream
+from basisforge.learners.base import SIMULATED_STEPS
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.learners.mhpi.simulated import Budget, simulated_scoring
@@ -26,12 +27,15 @@ class MHPI(MHPISettings):
             settings = self.over({"proposals": _LOG_PROPOSALS})
             return search(settings, training, self.judging(training, None), Budget())
         scorers, budget = simulated_scoring(self, transitions, simulator)
-        policy = search(self, training, Judging(training, scorers, "rollouts"), budget)
+        policy = search(
+            self, training, Judging(training.sampled(SIMULATED_STEPS), scorers, "rollouts"), budget
+        )
         if not self.reuse_rollouts:
             return policy
         rng = stream(self.seed, "rollouts")
         more = follow(policy, simulator, self.reuse_rollouts, telling_horizon(transitions), rng)
-        again = self.model_copy(update={"reuse_rollouts": 0}).learn(
+        second = self.checkpoint and self.checkpoint.with_stem(f"{self.checkpoint.stem}-second")
+        again = self.model_copy(update={"reuse_rollouts": 0, "checkpoint": second}).learn(
             transitions.joined(more), simulator
         )
         again.diagnostics["simulator_steps"] += policy.diagnostics["simulator_steps"] + len(more)

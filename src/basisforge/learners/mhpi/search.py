@@ -8,6 +8,7 @@ from random import Random
 
 import numpy as np
 
+from basisforge.evaluation.holdout import fingerprint
 from basisforge.evaluation.off_policy import Judging
 from basisforge.evaluation.scoring import Scorers, choose
 from basisforge.features.primitives import operands, primitive_features
@@ -16,6 +17,7 @@ from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import derive_seed
 from basisforge.learners.mhpi.candidates import Candidate, Candidates
 from basisforge.learners.mhpi.chain import Posterior, Sample, metropolis_hastings
+from basisforge.learners.mhpi.checkpoint import Checkpoint
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.informed import error_suggestions
 from basisforge.learners.mhpi.moves import Proposal
@@ -42,6 +44,16 @@ def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Bu
     candidates = Candidates(
         training, primitives, list(recipes.values()), scorers.search, every_iterate
     )
+    if settings.checkpoint:
+        owner = f"{fingerprint(transitions)} {settings.model_dump_json()}"
+        saving = Checkpoint(
+            settings.checkpoint,
+            owner,
+            settings.checkpoint_seconds,
+            candidates.evaluate,
+            budget.spent,
+        )
+        candidates.evaluator, budget = saving, budget._replace(spent=saving.spent)
     suggest = error_suggestions(candidates, nodes) if settings.informed else None
     caps = settings.max_rules, settings.max_depth
     proposal = Proposal(nodes, *caps, len(recipes), settings.informed, suggest)

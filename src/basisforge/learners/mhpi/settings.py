@@ -1,6 +1,7 @@
 """MHPI's options."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -77,6 +78,10 @@ class MHPISettings(Learner):
     """How many representations go to validation."""
     validation: Count | None = None
     """Validation episodes. By default 100, or 30 for a Python simulator."""
+    checkpoint: Annotated[Path | None, Field(exclude=True)] = None
+    """A file to save progress in and to resume from. The workflow sets this itself."""
+    checkpoint_seconds: NonNegative = 30
+    """The time between saves."""
 
     @model_validator(mode="after")
     def _leave_samples(self) -> Self:

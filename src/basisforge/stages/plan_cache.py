@@ -1,0 +1,48 @@
+"""Remembering the last plan, since making one imports every learner and reads every log."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from basisforge.foundation.files import write_text
+from basisforge.stages.jobs import Plan
+
+_MEMORY = Path(".snakemake/basisforge-plan.json")
+
+
+def remembered_plan(config: Mapping[str, Any]) -> Plan:
+    """Return the plan for a config, made afresh if the config or any file behind it has changed."""
+    key = repr(
+        (json.loads(json.dumps(config, default=str)), sys.prefix, os.getenv("PYTHONPATH"), __file__)
+    )
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        stored = json.loads(_MEMORY.read_bytes())
+        if stored["key"] == key and stored["stamps"] == _stamps(stored["plan"]["watched"]):
+            return Plan(**stored["plan"])
+    from basisforge.stages.planning import make_plan
+
+    sys.path.append(str(Path.cwd()))  # jobs can import a user's module from here, so the plan must
+    started = _now()
+    plan = make_plan(config)
+    plan.watched = sorted(set(plan.watched))
+    stamps = _stamps(plan.watched)
+    # A file that changed while it was being read may not be what the plan holds.
+    if all(changed < started for _, _, changed in stamps):
+        write_text(_MEMORY, json.dumps({"key": key, "stamps": stamps, "plan": vars(plan)}))
+    return plan
+
+
+def _now() -> int:
+    """Return the time by the file system's clock."""
+    _MEMORY.parent.mkdir(exist_ok=True)
+    (mark := _MEMORY.with_suffix(".clock")).touch()
+    return mark.stat().st_ctime_ns
+
+
+def _stamps(files: Iterable[str]) -> list[list[int]]:
+    """No edit can keep a file's change time, as it can the time of modification."""
+    return [[found.st_ino, found.st_size, found.st_ctime_ns] for found in map(os.stat, files)]
