@@ -4,11 +4,18 @@ wildcard_constraints:
     digest="[0-9a-f]{16}",
 
 
+def settings_trigger(wildcards):
+    """Snakemake remakes a missing file only if an input is newer than the results that follow it."""
+    return ancient(CLOCK) if Path(plan.settings_file(**wildcards)).exists() else CLOCK
+
+
 rule settings:
     """Write a job's settings under their digest, in place of any earlier ones.
 
     New settings make a new input, so the job reruns even if `.snakemake/` is gone.
     """
+    input:
+        settings_trigger,
     output:
         plan.settings_file(digest="{digest}"),
     log:

@@ -1,5 +1,6 @@
 """Fitting a stand-in simulator to a log."""
 
+import itertools
 import math
 
 import numpy as np
@@ -9,12 +10,14 @@ from basisforge.domains.learned import LearnedDynamics
 from basisforge.features.bases import polynomial
 from basisforge.features.layers import Inputs, chained
 from basisforge.foundation.arrays import Array
+from basisforge.solvers.fitted_q import pooled_ridge
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _MOST_TERMS, _STEPS_A_TERM, _MOST_STEPS = 130, 6, 20_000
 _MARGIN = 0.25  # of a column's range, beyond which the model is not trusted
 _JITTER = 0.01  # of a column's deviation
+_POOLINGS = (100.0, 1.0)  # how firmly the actions share their higher terms
 _CLOSE = 0.15  # of a change's deviation
 
 
@@ -51,8 +54,9 @@ class ModelFit:
         room = min(_MOST_TERMS, len(data) / len(data.schema.actions) / _STEPS_A_TERM)
         degrees = [1, *(d for d in range(2, 6) if math.comb(inputs.width - 1 + d, d) <= room)]
         held_out = data.folds(4, rng) == 0
-        errors = np.array([self._error(degree, held_out) for degree in degrees])
-        self._set_degree(degrees[int(np.argmax(errors <= 1.05 * errors.min() + 2e-4))])
+        forms = list(itertools.product(degrees, _POOLINGS))
+        errors = np.array([self._error(*form, held_out) for form in forms])
+        self._set_form(*forms[int(np.argmax(errors <= 1.03 * errors.min() + 2e-4))])
         self._end_features = polynomial(inputs, min(2, degrees[-1]))
         self._usual = self._going.copy()
         # Where nearly every step is predicted closely, what is left is not chance but the model's
@@ -88,9 +92,10 @@ class ModelFit:
         predicted[:, moving] += self._predict(motion)
         seen = self._before[:, moving]
         box = np.array([seen.min(axis=0), seen.max(axis=0)])
-        # Where the model overshot the range and was far wrong, there is an unmodelled wall.
+        # Where steps pile up at an edge that the model overshoots, there is an unmodelled wall.
         missed = predicted[going & ~self._usual][:, moving]
         walls = np.array([(missed < box[0]).any(axis=0), (missed > box[1]).any(axis=0)])
+        walls &= (seen == box[:, None]).sum(axis=1) > 1
         paid = (data.rewards[rows] if rows.any() else data.rewards for rows in (going, ~going))
         return LearnedDynamics(
             chained(self._features.inputs, self._features.expansion),
@@ -107,15 +112,15 @@ class ModelFit:
             np.empty(self._end_features.k),
         )
 
-    def _set_degree(self, degree: int) -> None:
-        self._features = polynomial(self._inputs, degree)
+    def _set_form(self, degree: int, pooling: float) -> None:
+        self._features, self._pooling = polynomial(self._inputs, degree), pooling
         self._terms = self._features.rows(self._before).dense()
 
     def _residuals(self, fitted_on: Array) -> Array:
         return self._changes - self._predict(self._regress(self._terms, self._changes, fitted_on))
 
-    def _error(self, degree: int, held_out: Array) -> float:
-        self._set_degree(degree)
+    def _error(self, degree: int, pooling: float, held_out: Array) -> float:
+        self._set_form(degree, pooling)
         outcomes, going = np.column_stack([self._changes, self.data.rewards]), self._going
         errors = outcomes - self._predict(self._regress(self._terms, outcomes, going & ~held_out))
         return float(
@@ -123,25 +128,25 @@ class ModelFit:
         )
 
     def _regress(self, terms: Array, values: Array, weights: Array) -> Array:
-        """Return (actions, outcomes, terms) weights, the nearer to the mean the fewer the steps."""
-        fitted = np.zeros((len(self.data.schema.actions), values.shape[1], terms.shape[1]))
+        """Return (actions, outcomes, terms) weights: a part that actions share, and their own."""
+        actions, k = len(self.data.schema.actions), terms.shape[1]
         if not (used := weights > 0).any():
-            return fitted
-        mean, actions = (
+            return np.zeros((actions, values.shape[1], k))
+        mean, taken = (
             np.average(values[used], 0, weights[used]),
             np.resize(self.data.actions, len(terms)),
         )
-        for action, own in enumerate(fitted):
-            rows = used & (actions == action)
+        grams, sums = np.empty((actions, k, k)), np.empty((actions, k, values.shape[1]))
+        for action in range(actions):
+            rows = used & (taken == action)
             weighted = terms[rows].T * weights[rows]
-            ridge = np.r_[
-                1e-3, np.full(len(weighted) - 1, len(weighted) / (weights[rows].sum() + 1))
-            ]
-            own[:] = np.linalg.solve(
-                weighted @ terms[rows] + np.diag(ridge), weighted @ (values[rows] - mean)
-            ).T
-            own[:, 0] += mean
-        return fitted
+            grams[action], sums[action] = weighted @ terms[rows], weighted @ (values[rows] - mean)
+        # The fewer the steps, the nearer the fit stays to the mean.
+        ridge = np.r_[1e-3, np.full(k - 1, actions * k / (weights.sum() + 1))]
+        own = np.diag(np.where(np.arange(k) < self._inputs.width, ridge, ridge + self._pooling))
+        fitted = pooled_ridge(grams + own, own, np.diag(ridge))(sums)
+        fitted[:, 0] += mean
+        return np.ascontiguousarray(fitted.transpose(0, 2, 1))
 
     def _predict(self, fitted: Array) -> Array:
         every = self._terms @ fitted.reshape(-1, fitted.shape[2]).T

@@ -81,11 +81,12 @@ def judge(
     trust = {"fitted_q": 1.0, "doubly_robust": 1.0}
     if sample_size >= _TRUSTED_SAMPLE and data.truncated.sum() <= 0.01 * data.episodes:
         trust["importance"] = 1.0
+    exact = 0.0
     if not data.schema.image:
-        stitched = Stitching(data, gamma, full_horizon(data, gamma), rng).rebuild(policy)
+        values, exact = Stitching(data, gamma, full_horizon(data, gamma), rng).rebuild(policy)
         estimates["stitching"], trust["stitching"] = (
-            float(stitched.values.mean()),
-            _DOUBTED * stitched.exact,
+            float(values.mean()),
+            max(_DOUBTED * exact, exact**8),
         )
     if can_model(training):
         fit = ModelFit(training, screened_inputs(whole), rng)
@@ -95,9 +96,10 @@ def judge(
             name: weight * (1 if fit.is_random else _DOUBTED) for name, weight in trust.items()
         }
     else:
-        unverified = max(0.0, 1 - sample_size / _TRUSTED_SAMPLE)
+        # A fit is confirmed by many episodes that follow the policy, or by a record of each step.
+        unverified = max(0.0, 1 - sample_size / _TRUSTED_SAMPLE) * min(1.0, 3 * (1 - exact))
         estimate = _allowing_for_shrinkage(
-            _from_fitted_q(logged, policy, rng), own.value, unverified
+            _from_fitted_q(logged, policy, rng), own.value, unverified, logged.doubt(policy)
         )
     gaps = [0.0, *(weight * (estimates[name] - estimate.value) for name, weight in trust.items())]
     value, low, high = estimate
@@ -161,19 +163,20 @@ def _spelled(interval: Interval) -> str:
 
 
 def _half_width(
-    data: Transitions, estimate: Callable[[Array], float], rng: np.random.Generator
+    units: Array, estimate: Callable[[Array], float], rng: np.random.Generator
 ) -> float:
-    """Return half of a 95% interval, from refits with random weights on whole episodes."""
-    values = [
-        estimate(rng.exponential(size=data.episodes)[data.episode]) for _ in range(_RESAMPLES)
-    ]
-    return float(stdtrit(min(_RESAMPLES, data.episodes) - 1, 0.975) * np.std(values, ddof=1))
+    """Return half of a 95% interval, from refits with a random weight for each step's unit."""
+    values = [estimate(rng.exponential(size=units[-1] + 1)[units]) for _ in range(_RESAMPLES)]
+    return float(stdtrit(min(_RESAMPLES - 1, units[-1]), 0.975) * np.std(values, ddof=1))
 
 
 def _from_model(
     fit: ModelFit, training: Training, policy: Policy, rng: np.random.Generator
 ) -> Interval:
-    """Bracket the value between a model that goes on at the log's edge, and one that gives up."""
+    """Return the value in a model that holds a state at the log's edge and goes on.
+
+    The interval reaches half way to the value if every such episode ended as badly as it could.
+    """
     episodes, dynamics = 2000 if fit.is_random else 40, fit.dynamics()
 
     def value(dynamics: Any, seeds: Array) -> float:
@@ -187,8 +190,9 @@ def _from_model(
 
     seeds = episode_seeds(rng, episodes)
     wary, bold = value(dynamics, seeds), value(dynamics._replace(outside=np.nan), seeds)
-    half = _half_width(fit.data, resampled, rng)
-    return Interval(bold, bold - np.hypot(half, max(bold - wary, 0)), bold + half)
+    # A model takes steps to be independent given their states, so its resamples are of steps.
+    half = _half_width(np.arange(len(fit.data)), resampled, rng)
+    return Interval(bold, bold - np.hypot(half, max(bold - wary, 0) / 2), bold + half)
 
 
 def _from_fitted_q(logged: Logged, policy: Policy, rng: np.random.Generator) -> Interval:
@@ -199,18 +203,21 @@ def _from_fitted_q(logged: Logged, policy: Policy, rng: np.random.Generator) -> 
         values = FittedValue(fitted.training, fitted.design, weights).start_values(choices)
         return float(np.average(values, weights=weights[data.first_steps]))
 
-    half = max(_half_width(data, resampled, rng), terms.high - terms.value)
+    half = max(_half_width(data.episode, resampled, rng), terms.high - terms.value)
     return Interval(terms.value, terms.value - half, terms.value + half)
 
 
-def _allowing_for_shrinkage(estimate: Interval, logged: float, unverified: float) -> Interval:
+def _allowing_for_shrinkage(
+    estimate: Interval, logged: float, unverified: float, doubt: float
+) -> Interval:
     """Widen a fitted value that few episodes can confirm, most of all away from the log's value.
 
     A regression pulls what it has seldom seen toward the average, and so understates a difference.
     """
-    gain = unverified * (estimate.value - logged)
-    shifts = 3 * gain, -0.15 * gain
-    return Interval(estimate.value, estimate.low + min(shifts), estimate.high + max(shifts))
+    gain = estimate.value - logged
+    far, near = unverified * max(3 * abs(gain), doubt), unverified * 0.15 * abs(gain)
+    below, above = (near, far) if gain > 0 else (far, far)
+    return Interval(estimate.value, estimate.low - below, estimate.high + above)
 
 
 def _first_hit(data: Transitions, flagged: Array, gamma: float) -> float:

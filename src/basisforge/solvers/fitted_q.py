@@ -1,6 +1,7 @@
 """Linear fitted Q iteration, with next values clipped to the range that returns can take."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,23 +48,31 @@ def regression(problem: Problem) -> Regression:
         return _table_regression(problem)
     grams, span = problem.grams(), problem.subspace
     if span is None:
-        inverses = np.linalg.inv(grams)
-        if problem.common_penalty is None:
-            return lambda projected: (inverses @ projected[:, :, None])[:, :, 0]
-        # Eliminating the own parts leaves a (k, k) system for the common one.
-        own, pulls = problem.penalty, inverses @ problem.penalty
-        pool = np.linalg.solve(
-            problem.common_penalty + len(grams) * own - own @ pulls.sum(axis=0), own
+        solve = (
+            partial(np.matmul, np.linalg.inv(grams))
+            if problem.common_penalty is None
+            else pooled_ridge(grams, problem.penalty, problem.common_penalty)
         )
-
-        def regress(projected: Array) -> Array:
-            alone = (inverses @ projected[:, :, None])[:, :, 0]
-            return alone + pulls @ (pool @ alone.sum(axis=0))
-
-        return regress
+        return lambda projected: solve(projected[:, :, None])[:, :, 0]
     blocks = span.reshape(*grams.shape[:2], -1)
     lift = span @ np.linalg.inv((blocks.transpose(0, 2, 1) @ grams @ blocks).sum(axis=0))
     return lambda projected: (lift @ (projected.ravel() @ span)).reshape(projected.shape)
+
+
+def pooled_ridge(grams: Array, own: Array, common: Array) -> Regression:
+    """Return the solver for (actions, k, outcomes) sums, with weights that are common plus own.
+
+    `grams` include the `own` penalty. Eliminating the own parts leaves a (k, k) system.
+    """
+    inverses = np.linalg.inv(grams)
+    pulls = inverses @ own
+    pool = np.linalg.solve(common + len(grams) * own - own @ pulls.sum(axis=0), own)
+
+    def solve(sums: Array) -> Array:
+        alone = inverses @ sums
+        return alone + pulls @ (pool @ alone.sum(axis=0))
+
+    return solve
 
 
 def _table_regression(problem: Problem) -> Regression:

@@ -12,6 +12,7 @@ from basisforge.foundation.files import write_text
 from basisforge.stages.jobs import Plan
 
 _MEMORY = Path(".snakemake/basisforge-plan.json")
+CLOCK = ".snakemake/basisforge-plan.clock"  # touched whenever a plan is made
 
 
 def remembered_plan(config: Mapping[str, Any]) -> Plan:
@@ -21,6 +22,7 @@ def remembered_plan(config: Mapping[str, Any]) -> Plan:
     )
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads(_MEMORY.read_bytes())
+        Path(CLOCK).stat()
         if stored["key"] == key and stored["stamps"] == _stamps(stored["plan"]["watched"]):
             return Plan(**stored["plan"])
     from basisforge.stages.planning import make_plan
@@ -39,7 +41,7 @@ def remembered_plan(config: Mapping[str, Any]) -> Plan:
 def _now() -> int:
     """Return the time by the file system's clock."""
     _MEMORY.parent.mkdir(exist_ok=True)
-    (mark := _MEMORY.with_suffix(".clock")).touch()
+    (mark := Path(CLOCK)).touch()
     return mark.stat().st_ctime_ns
 
 

@@ -24,8 +24,11 @@ class MHPI(MHPISettings):
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
         training = self.training(transitions, simulator)
         if simulator is None or self.estimator != "auto":
-            settings = self.over({"proposals": _LOG_PROPOSALS})
-            return search(settings, training, self.judging(training, None), Budget())
+            judging = self.judging(training, None)
+            settings = (
+                self if judging.estimator == "table" else self.over({"proposals": _LOG_PROPOSALS})
+            )
+            return search(settings, training, judging, Budget())
         scorers, budget = simulated_scoring(self, transitions, simulator)
         policy = search(
             self, training, Judging(training.sampled(SIMULATED_STEPS), scorers, "rollouts"), budget

@@ -31,6 +31,7 @@ from basisforge.solvers.training import Training
 
 _EXPECTED_RULES = 2
 _SHARPNESS = 30  # the log odds between the best and the worst return, when η is not given
+_TABLE_SHARPNESS = 2000  # a table's scores are shrunk toward the log's own, so they differ little
 
 
 def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Budget) -> Policy:
@@ -40,10 +41,8 @@ def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Bu
     nodes = operands(primitives, transitions.schema, settings.thresholds)
     recipes = chain_recipes(settings, judging, primitives)
     # Scoring each of fitted Q's many iterations pays only where scores are cheap.
-    every_iterate = simulated and budget.limit == math.inf
-    candidates = Candidates(
-        training, primitives, list(recipes.values()), scorers.search, every_iterate
-    )
+    cheap = simulated and budget.limit == math.inf
+    candidates = Candidates(training, primitives, list(recipes.values()), scorers.search, cheap)
     if settings.checkpoint:
         owner = f"{fingerprint(transitions)} {settings.model_dump_json()}"
         saving = Checkpoint(
@@ -54,11 +53,13 @@ def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Bu
             budget.spent,
         )
         candidates.evaluator, budget = saving, budget._replace(spent=saving.spent)
+    settings = settings.over({"finalists": 60 if cheap else 20})
     suggest = error_suggestions(candidates, nodes) if settings.informed else None
     caps = settings.max_rules, settings.max_depth
     proposal = Proposal(nodes, *caps, len(recipes), settings.informed, suggest)
     rate = settings.poisson or _EXPECTED_RULES / len(nodes) ** 2
-    eta = settings.eta or _SHARPNESS / _spread(candidates, 1 if simulated else training.gamma)
+    sharpness = _TABLE_SHARPNESS if estimator == "table" else _SHARPNESS
+    eta = settings.eta or sharpness / _spread(candidates, 1 if simulated else training.gamma)
     posterior = Posterior(rate, eta, lambda state: candidates[state].score)
 
     start = Representation()

@@ -51,11 +51,11 @@ class MHPISettings(Learner):
     poisson: Positive | None = None
     """λ of the prior on depth. By default the prior expects about two rules."""
     eta: Positive | None = None
-    """η of the likelihood exp(η V). By default 30 over the spread of returns."""
+    """η of the likelihood exp(η V): by default 30 over the spread of returns, or more on a log."""
     informed: Annotated[float, Field(ge=0, lt=1)] = 0.5
     """The share of additions drawn where the TD error is large, not uniformly."""
     proposals: Count = 500
-    """Steps of each chain. Without a simulator the default is 150."""
+    """Steps of each chain. On a log whose states seldom repeat the default is 150."""
     chains: Count = 2
     """Independent chains, which share their evaluations."""
     burn_in: Whole | None = None
@@ -74,8 +74,8 @@ class MHPISettings(Learner):
     choose: Literal["validation", "posterior", "score"] = "validation"
     """The smallest finalist that does as well as any on fresh episodes, the most probable sample
     (the paper's equation 1), or the sample with the best score."""
-    finalists: Count = 20
-    """How many representations go to validation."""
+    finalists: Count | None = None
+    """How many representations go to validation. By default 60 in a compiled simulator, else 20."""
     validation: Count | None = None
     """Validation episodes. By default 100, or 30 for a Python simulator."""
     checkpoint: Annotated[Path | None, Field(exclude=True)] = None
