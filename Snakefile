@@ -22,6 +22,7 @@ rule all:
         plan.result("report"),
 
 
+include: "workflow/rules/common.smk"
 include: "workflow/rules/settings.smk"
 include: "workflow/rules/collect.smk"
 include: "workflow/rules/learn.smk"

@@ -1,4 +1,4 @@
-"""Five iterations of LSPI on given pendulum features."""
+"""Features and five iterations of LSPI on pendulum transitions, each tool with its own classes."""
 
 import tempfile
 from functools import partial
@@ -8,8 +8,8 @@ from peer_environments import run_peer
 from timing import fastest
 
 import basisforge
-from basisforge.features.bases import grid_bumps
-from basisforge.features.primitives import primitive_features
+
+BASES = {"RBFs": {"basis": "rbf", "grid": [[-np.pi / 4, 0, np.pi / 4], [-1, 0, 1]]}, "buckets": {}}
 
 
 def measure():
@@ -17,26 +17,15 @@ def measure():
         sample = basisforge.collect(
             basisforge.make_simulator("pendulum"), steps=steps, collector="random"
         )
-        bumps = grid_bumps(sample, [[-np.pi / 4, 0, np.pi / 4], [-1, 0, 1]], 1)
-        for name, features, kind in (
-            ("RBFs", bumps, float),
-            ("buckets", primitive_features(sample), bool),
-        ):
-            rows = features.rows(sample.observations).dense().astype(kind)
-            data = {
-                "before": rows[sample.state],
-                "actions": sample.actions,
-                "rewards": sample.rewards,
-            }
-            data |= {"after": rows[sample.next_state], "terminated": sample.terminated}
-            solve = partial(
-                basisforge.lspi, *data.values(), n_actions=3, gamma=0.95, max_iterations=5
-            )
+        before, after = (sample.observations[rows] for rows in (sample.state, sample.next_state))
+        rest = {name: getattr(sample, name) for name in ("actions", "rewards", "terminated")}
+        for name, options in BASES.items():
             with tempfile.NamedTemporaryFile(suffix=".npz") as file:
-                np.savez(file.name, **data)
-                peer = min(run_peer(peer, file.name) for peer in ("mushroom", "rlpy"))
+                np.savez(file.name, before=before, after=after, **rest)
+                peer = min(run_peer(peer, file.name, name) for peer in ("mushroom", "rlpy"))
+            fit = partial(basisforge.FixedBasis(preset="paper", **options).fit, sample)
             # An early stop is not counted as speed.
-            ours = fastest(solve, 20) * 5 / solve().iterations
+            ours = fastest(fit, 20) * 5 / fit().diagnostics["iterations"]
             yield (
                 f"LSPI, {steps:,} steps, {name}",
                 "the faster of MushroomRL and rlpy3",

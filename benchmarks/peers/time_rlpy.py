@@ -1,4 +1,4 @@
-"""Seconds for five iterations of rlpy3's LSPI on an .npz file, or for one greedy step."""
+"""Seconds for rlpy3's features and five LSPI iterations on an .npz file, or for one greedy step."""
 
 import sys
 import time
@@ -7,33 +7,21 @@ import numpy as np
 from rlpy.agents import LSPI
 from rlpy.domains import InfCartPoleBalance
 from rlpy.policies import eGreedy
-from rlpy.representations import IndependentDiscretization
-from rlpy.representations.representation import Representation
+from rlpy.representations import RBF, IndependentDiscretization
 
 
-class Given(Representation):
-    """Features that are looked up, so that only the solver is timed."""
-
-    def __init__(self, domain, table):
-        super().__init__(domain, table.shape[1])
-        self.table = table
-
-    def phi_non_terminal(self, state):
-        return self.table[int(state[0])]
-
-    def feature_type(self):
-        return self.table.dtype
-
-
-def solving(data):
-    count = len(data["actions"])
-    features = Given(InfCartPoleBalance(), np.vstack([data["before"], data["after"]]))
+def solving(data, basis):
+    domain, count = InfCartPoleBalance(), len(data["actions"])
+    if basis == "RBFs":
+        features = RBF(domain, grid_bins=np.array([3, 3]))
+    else:
+        features = IndependentDiscretization(domain, 21)
     agent = LSPI(eGreedy(features), features, 0.95, count, count + 1, 4, -1)
+    before, after = (data[name].clip(*domain.statespace_limits.T) for name in ("before", "after"))
     actions, rewards, ends = data["actions"], data["rewards"], data["terminated"]
-    for row in range(count):
-        action, reward, end = actions[row], rewards[row], ends[row]
-        agent.store_samples(np.array([row, 0]), action, reward, np.array([count + row, 0]), 0, end)
     start = time.perf_counter()
+    for row in range(count):
+        agent.store_samples(before[row], actions[row], rewards[row], after[row], 0, ends[row])
     agent.LSTD()
     agent.policyIteration()
     return time.perf_counter() - start
@@ -51,4 +39,4 @@ def stepping(steps=20_000):
     return (time.perf_counter() - start) / steps
 
 
-print(solving(np.load(sys.argv[1])) if sys.argv[1:] else stepping())
+print(solving(np.load(sys.argv[1]), sys.argv[2]) if sys.argv[1:] else stepping())

@@ -1,5 +1,7 @@
 """The numbers reported for one policy."""
 
+from functools import lru_cache
+
 from basisforge.domains.simulator import Simulator
 from basisforge.evaluation.exact import ExactMetrics
 from basisforge.evaluation.rollouts import simulate
@@ -13,11 +15,16 @@ def learning_metrics(policy: Policy) -> dict[str, float]:
     return {"features": policy.features.learned, **recorded}
 
 
+@lru_cache(1)
+def exact_metrics(simulator: Simulator) -> ExactMetrics:
+    return ExactMetrics(simulator)
+
+
 def simulated_metrics(
     policy: Policy, simulator: Simulator, episodes: int, seed: int
 ) -> dict[str, float]:
     """Return means over test episodes, which no learner saw."""
-    exact = ExactMetrics(simulator)(policy, seed) if simulator.has_exact_metrics else {}
+    exact = exact_metrics(simulator)(policy, seed) if simulator.has_exact_metrics else {}
     tests = simulate(policy, simulator, episodes, seed)
     measures = {
         "return": tests.returns,

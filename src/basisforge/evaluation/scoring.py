@@ -43,6 +43,7 @@ class Scorers(NamedTuple):
     screening: Scorer  # cheap, for many finalists
     validation: Scorer  # thorough, for the few that remain
     doubt: Callable[[Policy], float] | None = None  # an error that the terms' scatter does not show
+    ceiling: float = np.inf  # no validation episode can return more
 
     @classmethod
     def same(cls, scorer: Scorer, doubt: Callable[[Policy], float]) -> "Scorers":
@@ -57,13 +58,21 @@ class Scorers(NamedTuple):
         episodes: int | None,
         short: int,
     ) -> "Scorers":
-        """Return scorers that cut episodes off after `short` steps in the search only."""
+        """Return scorers that cut episodes short in the search only."""
         episodes, rng = episodes or (100 if rollouts.compiled else 30), stream(seed, "validation")
-        sizes = (max(1, episodes // 10), short), (max(1, episodes // 5), None), (episodes, None)
+        sizes = (
+            (max(1, episodes // 10), telling_horizon(sample)),
+            (max(1, episodes // 5), None),
+            (episodes, None),
+        )
         search, screening, validation = (
             RolloutScorer(rollouts, episode_seeds(rng, n), steps) for n, steps in sizes
         )
-        return cls(search, screening, validation)
+        along, last = (sample.rewards[sample.terminated == end] for end in (False, True))
+        step, horizon = along.max(initial=0), rollouts.simulator.horizon
+        return cls(
+            search, screening, validation, None, (horizon - 1) * step + last.max(initial=step)
+        )
 
 
 def telling_horizon(transitions: Transitions) -> int:
@@ -73,16 +82,26 @@ def telling_horizon(transitions: Transitions) -> int:
 
 def choose(policies: Sequence[Policy], scorers: Scorers, errors: float = 1.0) -> int:
     """Return the place of the earliest policy that fresh episodes cannot tell from the best."""
+
+    def scored(scorer: Scorer, places: Sequence[int], enough: int) -> list[Array]:
+        """Score in order, and stop once enough policies are perfect, since none later can win."""
+        scores: list[Array] = []
+        for place in places:
+            scores.append(scorer(policies[place]))
+            enough -= np.allclose(scores[-1], scorers.ceiling, rtol=1e-9, atol=0)
+            if not enough:
+                break
+        return scores
+
     places = list(range(len(policies)))
     if len(policies) > _SHORTLIST:
-        means = np.array([scorers.screening(policy).mean() for policy in policies])
+        means = np.mean(scored(scorers.screening, places, _SHORTLIST - 1), axis=1)
         places = sorted({0, *np.argsort(-means, kind="stable")[: _SHORTLIST - 1].tolist()})
     if len(places) == 1:
         return 0
-    doubts = np.array([scorers.doubt(policies[i]) if scorers.doubt else 0 for i in places])
-    return places[
-        first_near_best([scorers.validation(policies[i]) for i in places], errors, doubts)
-    ]
+    scores = scored(scorers.validation, places, 1)
+    doubts = [scorers.doubt(policies[i]) if scorers.doubt else 0 for i in places[: len(scores)]]
+    return places[first_near_best(scores, errors, np.array(doubts))]
 
 
 def first_near_best(scores: list[Array], errors: float, doubts: Array) -> int:

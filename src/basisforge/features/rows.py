@@ -8,7 +8,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import blas_kernel, inlined, kernel
 
 NONE = -1
-_GATHERED_ROWS, _GATHERED_NUMBERS = 128, 1_000_000
+_GATHERED_ROWS, _GATHERED_NUMBERS = 48, 1_000_000
 
 
 class Pairs(NamedTuple):
@@ -47,14 +47,15 @@ class DenseRows(NamedTuple):
 
     def add_products(self, right: "DenseRows", pairs: Pairs, out: Array) -> None:
         k, blocks = self.matrix.shape[1], len(out) * (out.shape[2] + 1) ** 2
-        bins = min(blocks, max(1, _GATHERED_NUMBERS // (2 * _GATHERED_ROWS * k)))
+        rows = max(_GATHERED_ROWS, 2 * k)
+        bins = min(blocks, max(1, _GATHERED_NUMBERS // (2 * rows * k)))
         if bins < blocks:
             # Blocks must share bins, so each block's rows are brought together first.
             keys = (pairs.away[pairs.steps], pairs.to[pairs.steps], pairs.action[pairs.steps])
             pairs = pairs._replace(
                 steps=pairs.steps[np.lexsort([key.astype(np.int16) for key in keys])]
             )
-        gathered, held = np.empty((bins, 2, _GATHERED_ROWS, k)), np.zeros((bins, 3), np.int64)
+        gathered, held = np.empty((bins, 2, rows, k)), np.zeros((bins, 3), np.int64)
         _add_dense(self.matrix, right.matrix, pairs, gathered, held, np.empty((k, k)), out)
 
 

@@ -4,7 +4,8 @@ import hashlib
 import inspect
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +13,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload
+from threadpoolctl import ThreadpoolController
 
 from basisforge.foundation.source_code import code_digest
 
@@ -53,6 +55,18 @@ def stopwatch() -> Iterator[Callable[[], float]]:
     start = time.perf_counter()
     with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
         yield lambda: time.perf_counter() - start - (compiling.duration if compiling.done else 0)
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread, which gives the same numbers on any number of cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+    return ThreadpoolController()
 
 
 def compiled_methods(cls: T) -> T:

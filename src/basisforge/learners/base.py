@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
-from threadpoolctl import threadpool_limits
-
 from basisforge.domains.simulator import Simulator
 from basisforge.evaluation.behaviour import estimate_support
 from basisforge.evaluation.off_policy import Judging, judging_from_log
 from basisforge.evaluation.rollouts import Rollouts
-from basisforge.evaluation.scoring import Scorers, telling_horizon
-from basisforge.foundation.compiled import stopwatch
+from basisforge.evaluation.scoring import Scorers
+from basisforge.foundation.compiled import one_thread, stopwatch
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
@@ -58,8 +56,7 @@ class Learner(Settings):
         settings = self._resolved(transitions, simulator)
         if settings.observe == "state":
             transitions = transitions.with_true_state()
-        # The matrices are small, and one thread gives the same numbers on any number of cores.
-        with threadpool_limits(1, "blas"), stopwatch() as seconds:
+        with one_thread(), stopwatch() as seconds:
             policy = settings.learn(transitions, simulator)
         policy.diagnostics["seconds"] = seconds()
         origin = {
@@ -93,9 +90,7 @@ class Learner(Settings):
             return judging_from_log(
                 training, training.support or estimate_support(data, rng), self.estimator, rng
             )
-        scorers = Scorers.simulated(
-            Rollouts(simulator, data.schema), self.seed, None, telling_horizon(data)
-        )
+        scorers = Scorers.simulated(Rollouts(simulator, data.schema), self.seed, None, data)
         return Judging(training.sampled(SIMULATED_STEPS), scorers, "rollouts")
 
     def iterates(self, training: Training, design: Design) -> Iterator[Policy]:

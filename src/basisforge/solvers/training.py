@@ -76,7 +76,8 @@ class Training:
         first, group = distinct_rows(
             seen.index if isinstance(seen, FrameStack) else seen, self.allowed
         )
-        return first, group, Steps.of(self.transitions).merged(group)
+        steps = Steps.of(self.transitions)
+        return first, group, steps if len(first) == len(group) else steps.merged(group)
 
     def batches(self, features: FeatureMap) -> Iterable[Batch]:
         """Return every step, in batches that are kept if they fit and else made on each pass."""
@@ -87,7 +88,8 @@ class Training:
             else features.k
         )
         if data.rest is None and len(data) * width <= _KEPT_NUMBERS:
-            return [self.batch(features)]
+            binary = isinstance(features, LogicalFeatures | Indicators)
+            return [self.merged(features) if binary else self.batch(features)]  # type: ignore[arg-type]
         return Streamed(self, features, _KEPT_NUMBERS // 8 // max(width, 8))
 
     def batch(self, features: FeatureMap) -> Batch:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from basisforge.domains.catalogue import make_simulator
 from basisforge.evaluation.fitted_value import full_horizon, logged_interval
@@ -14,6 +13,7 @@ from basisforge.evaluation.intervals import mean_interval
 from basisforge.evaluation.rollouts import simulate
 from basisforge.evaluation.verdict import Verdict, compare, judge, too_few_episodes
 from basisforge.features.dense import DenseFeatures
+from basisforge.foundation.compiled import one_thread
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import located
@@ -31,7 +31,7 @@ def held_out_verdict(policy: Policy, log: Transitions, seed: int) -> Verdict:
     """Judge a policy on the episodes of its own log that were set aside before it was learned."""
     split_seed, rng = policy.provenance["transitions"].get("split_seed"), stream(seed, "verdict")
     held_out = None if split_seed is None else split(log, split_seed)[1]
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         if held_out is None:
             return replace(too_few_episodes(), logged=logged_interval(log, policy.gamma, rng))
         return judge(policy, held_out, log, seed)

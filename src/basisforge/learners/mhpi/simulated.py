@@ -38,5 +38,5 @@ def simulated_scoring(
     seeds = episode_seeds(rng, episodes)
     search = RolloutScorer(rollouts, seeds, horizon, states)
     limit = settings.budget or (math.inf if rollouts.compiled else _PYTHON_BUDGET)
-    scorers = Scorers.simulated(rollouts, settings.seed, settings.validation, horizon)
+    scorers = Scorers.simulated(rollouts, settings.seed, settings.validation, transitions)
     return scorers._replace(search=search), Budget(lambda: rollouts.spent, limit)

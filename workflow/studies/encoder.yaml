@@ -1,0 +1,36 @@
+# The linear encoder paper's experiments: 50 runs, each tested on 100 episodes.
+output: results/encoder-study
+seed: 2016
+
+experiments:
+  pendulum:
+    source: {domain: pendulum-pixels}
+    samples: {episodes: [50, 200, 1000]}
+    runs: 50
+    batch: 25
+    methods:
+      encoder-1: {learner: encoder, preset: paper}
+      encoder-2: {learner: encoder, preset: paper, updates: 2}
+      rbf: {learner: lspi, preset: paper, basis: rbf, observe: state}
+      random: {learner: random-projection, preset: paper}
+      omp-td: {learner: omp-td, preset: paper, max_features: 20}
+      random-fitted-q: {learner: random-projection}
+      default: {learner: encoder}
+
+  blackjack-1:
+    source: {domain: blackjack-digits, images_per_digit: 1}
+    samples: &episodes {episodes: [1000, 10000, 100000]}
+    runs: 50
+    batch: 25
+    methods: &methods
+      encoder: {learner: encoder, preset: paper}
+      random: {learner: random-projection, preset: paper}
+      indicators: {learner: lspi, basis: indicators, observe: state}
+      default: {learner: encoder}
+
+  blackjack-10:
+    source: {domain: blackjack-digits, images_per_digit: 10}
+    samples: *episodes
+    runs: 50
+    batch: 25
+    methods: *methods
