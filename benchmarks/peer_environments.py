@@ -28,4 +28,4 @@ def run_peer(name, *arguments):
             subprocess.run([python, "-m", "pip", "install", "-q", *packages.split()], check=True)
         (home / "installed").touch()
     command = [python, FOLDER / "peers" / f"time_{name}.py", *map(str, arguments)]
-    return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL).splitlines()[-1])
+    return json.loads(subprocess.check_output(command).splitlines()[-1])

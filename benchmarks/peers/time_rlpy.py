@@ -13,7 +13,7 @@ from rlpy.representations import RBF, IndependentDiscretization
 def solving(data, basis):
     domain, count = InfCartPoleBalance(), len(data["actions"])
     if basis == "RBFs":
-        features = RBF(domain, grid_bins=np.array([3, 3]))
+        features = RBF(domain, num_rbfs=9)
     else:
         features = IndependentDiscretization(domain, 21)
     agent = LSPI(eGreedy(features), features, 0.95, count, count + 1, 4, -1)

@@ -56,7 +56,7 @@ class Scorers(NamedTuple):
         rollouts: Rollouts,
         seed: int,
         episodes: int | None,
-        short: int,
+        sample: Transitions,
     ) -> "Scorers":
         """Return scorers that cut episodes short in the search only."""
         episodes, rng = episodes or (100 if rollouts.compiled else 30), stream(seed, "validation")
