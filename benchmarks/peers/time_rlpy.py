@@ -13,7 +13,7 @@ from rlpy.representations import RBF, IndependentDiscretization
 def solving(data, basis):
     domain, count = InfCartPoleBalance(), len(data["actions"])
     if basis == "RBFs":
-        features = RBF(domain, num_rbfs=9)
+        features = RBF(domain, num_rbfs=10, const_feature=False)
     else:
         features = IndependentDiscretization(domain, 21)
     agent = LSPI(eGreedy(features), features, 0.95, count, count + 1, 4, -1)

@@ -96,8 +96,11 @@ def judge(
             name: weight * (1 if fit.is_random else _DOUBTED) for name, weight in trust.items()
         }
     else:
-        # A fit is confirmed by many episodes that follow the policy, or by a record of each step.
-        unverified = max(0.0, 1 - sample_size / _TRUSTED_SAMPLE) * min(1.0, 3 * (1 - exact))
+        # A fit is confirmed by many episodes that follow the policy, or by a record of each of its
+        # steps, provided that the rewards which matter are not a handful of lucky ones.
+        unusual = np.count_nonzero(data.rewards != np.median(data.rewards)) or len(data)
+        recorded = max(0.0, 3 * exact - 2) * min(1.0, unusual / _TRUSTED_SAMPLE)
+        unverified = max(0.0, 1 - sample_size / _TRUSTED_SAMPLE) * (1 - recorded)
         estimate = _allowing_for_shrinkage(
             _from_fitted_q(logged, policy, rng), own.value, unverified, logged.doubt(policy)
         )
@@ -215,7 +218,7 @@ def _allowing_for_shrinkage(
     A regression pulls what it has seldom seen toward the average, and so understates a difference.
     """
     gain = estimate.value - logged
-    far, near = unverified * max(3 * abs(gain), doubt), unverified * 0.15 * abs(gain)
+    far, near = unverified * max(3 * abs(gain), 2 * doubt), unverified * 0.15 * abs(gain)
     below, above = (near, far) if gain > 0 else (far, far)
     return Interval(estimate.value, estimate.low - below, estimate.high + above)
 

@@ -150,7 +150,7 @@ class Auto(Learner):
 
         A table is scored on the steps that it memorised, and held-out scores are often too noisy to
         overrule any order. So there, a larger basis must first predict held-out steps better,
-        and in a way that changes the decisions.
+        and to go ahead of the readable policy it must change the decisions too.
         """
         readable, others = entries[0], sorted(entries[1:], key=lambda e: e.policy.features.learned)
         if judging.estimator in ("model", "rollouts") or not others:
@@ -169,9 +169,9 @@ class Auto(Learner):
         gains = errors[errors[: len(plain)].mean(axis=1).argmin()] - errors[len(plain) :]
         clear = gains.mean(axis=1) > 2 * gains.std(axis=1) / gains.shape[1] ** 0.5
         ranked = [others[i] for i in np.argsort(-gains.mean(axis=1), kind="stable") if clear[i]]
-        if not ranked or _regret(readable.policy, ranked[0].policy, training) < _SMALL_REGRET:
-            return [readable, *([] if judging.estimator == "table" else others)]
         if judging.estimator == "table":
+            return [readable, *(others if ranked else [])]
+        if not ranked or _regret(readable.policy, ranked[0].policy, training) < _SMALL_REGRET:
             return [readable, *others]
         return [
             *ranked,

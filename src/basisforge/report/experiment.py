@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from basisforge.report.chains import chain_figure
 from basisforge.report.curves import performance_figure
 from basisforge.report.domains import domain_figures, policy_figures
+from basisforge.report.feature_graph import graph_figure
 from basisforge.report.images import image_figures
 from basisforge.report.results import Results
 from basisforge.report.style import Drawing
@@ -16,5 +17,6 @@ def experiment_figures(results: Results) -> Iterator[Drawing]:
     for method in results.methods:
         if "chain" in method.policies[0].diagnostics:
             yield chain_figure(method)
+            yield from graph_figure(method)
     yield from policy_figures(results)
     yield from image_figures(results)

@@ -1,0 +1,70 @@
+"""Write the configuration page and the config's JSON schema from the settings models."""
+
+import json
+from pathlib import Path
+
+from basisforge.collection.settings import Samples
+from basisforge.domains.catalogue import DOMAINS, GYMNASIUM
+from basisforge.learners.base import Learner
+from basisforge.learners.catalogue import LEARNERS
+from basisforge.stages.config import Config, Experiment, Figures
+from basisforge.stages.sources import LogSource
+
+ROOT = Path(__file__).parents[1]
+HEAD = """# Configuration
+
+This page is generated from the settings models by `docs/generate.py`. `basisforge init` writes a
+starter config. An unknown key or a bad value is named before any job starts.
+"""
+
+
+def table(model, inherited=None):
+    """Return a model's options, without those that it takes unchanged from `inherited`."""
+    lines = []
+    for name, field in model.model_fields.items():
+        base = inherited.model_fields.get(name) if inherited else None
+        if base is None or (base.default, base.description) != (field.default, field.description):
+            default = "required" if field.is_required() else shown(field.default)
+            lines.append(f"| `{name}` | {default} | {' '.join(field.description.split())} |")
+    return "\n".join(["| Option | Default | Meaning |", "| --- | --- | --- |", *lines, ""])
+
+
+def shown(value):
+    text = json.dumps(value, default=str).replace('"', "")
+    return (
+        ""
+        if value in (None, [], {}) or isinstance(value, Figures) or len(text) > 30
+        else f"`{text}`"
+    )
+
+
+def page():
+    parts = [
+        HEAD,
+        table(Config),
+        "### figures\n",
+        table(Figures),
+        "## An experiment\n",
+        table(Experiment),
+    ]
+    parts += ["### samples\n", table(Samples), "## Sources\n"]
+    for name in DOMAINS.entries:
+        parts += [f"### domain: {name}\n", table(DOMAINS.load(name))]
+    parts += ["### gymnasium\n", table(DOMAINS.load(GYMNASIUM)), "### log\n", table(LogSource)]
+    parts += ["## Learners\n", "Every learner takes these options.\n", table(Learner)]
+    for name in LEARNERS.entries:
+        parts += [f"### learner: {name}\n", table(LEARNERS.load(name), Learner)]
+    return "\n".join(parts)
+
+
+def generated():
+    schema = json.dumps(Config.model_json_schema(), indent=1) + "\n"
+    return {
+        ROOT / "docs/configuration.md": page(),
+        ROOT / "workflow/schemas/config.schema.json": schema,
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")
