@@ -11,7 +11,8 @@ from basisforge.features.logical import OR, make_rule
 from basisforge.features.primitives import operands, primitive_features
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation
-from basisforge.solvers.training import Recipe, Training
+from basisforge.solvers.recipes import Recipe
+from basisforge.solvers.training import Training
 
 
 def ratio(domain, seed):

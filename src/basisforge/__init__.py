@@ -3,20 +3,12 @@
 Public names load on first use, which keeps the command line and the Snakefile quick to start.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import wrapt
 
 from basisforge.domains.catalogue import register_environments
 from basisforge.foundation.catalogue import Catalogue
-
-if TYPE_CHECKING:
-    from basisforge.domains.catalogue import make_simulator as make_simulator
-    from basisforge.foundation.errors import InputError as InputError
-    from basisforge.learners.mhpi.learner import MHPI as MHPI
-    from basisforge.policy.linear import Policy as Policy
-    from basisforge.solvers.arrays import lspi as lspi
-    from basisforge.transitions.data import Transitions as Transitions
 
 _PUBLIC = Catalogue(
     "name",

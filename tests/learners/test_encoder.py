@@ -8,7 +8,8 @@ from basisforge.evaluation.exact import ExactMetrics
 from basisforge.features.layers import apply_layer
 from basisforge.learners.encoder.blocks import block_spectra, projected_targets, raw_features
 from basisforge.learners.encoder.discovery import Targets, alternate, closed_form
-from basisforge.solvers.training import Design, Training
+from basisforge.solvers.recipes import Design
+from basisforge.solvers.training import Training
 from basisforge.transitions.assembly import Decisions, assemble
 from basisforge.transitions.schema import Column, Schema
 

@@ -16,7 +16,8 @@ from basisforge.learners.mhpi.chain import Posterior, acceptance, metropolis_has
 from basisforge.learners.mhpi.graph import Representation, headers
 from basisforge.learners.mhpi.informed import error_suggestions
 from basisforge.learners.mhpi.moves import ADD, MUTATE, REMOVE, RETUNE, Move, Proposal
-from basisforge.solvers.training import Recipe, Training
+from basisforge.solvers.recipes import Recipe
+from basisforge.solvers.training import Training
 
 PRIMITIVES = [(0, column, column, column) for column in range(3)]
 

@@ -218,3 +218,14 @@ def test_inspect_points_out_time_limits_identifiers_and_leaks():
         "max": 9,
         "mean_change": 1,
     }
+
+
+def test_of_very_many_labels_the_common_ones_get_features_and_all_keep_their_meaning():
+    names = [f"s{i}" for i in range(400)] + [f"s{i}" for i in range(100, 400)]
+    frame = pl.DataFrame({"state": names, "action": 0, "reward": 1, "done": 1})
+    data = basisforge.read_transitions(frame)
+    assert [
+        data.schema.columns[0].labels[int(code)] for code in data.observations[data.state, 0]
+    ] == names
+    features = basisforge.FixedBasis().fit(data).features
+    assert set(features.names(data.schema)) == {f"state = s{i}" for i in range(100, 400)}

@@ -3,14 +3,15 @@
 import numpy as np
 
 from basisforge.features.bases import table_inputs
-from basisforge.features.primitives import primitive_features
+from basisforge.features.primitives import is_wide, primitive_features
 from basisforge.features.rows import Rows
 from basisforge.foundation.arrays import Array
 from basisforge.policy.support import Support
 from basisforge.solvers.designs import bucket_design, bump_design, table_design
 from basisforge.solvers.fitted_q import regression
+from basisforge.solvers.recipes import Design
 from basisforge.solvers.samples import Batch, Problem, Steps
-from basisforge.solvers.training import Design, Training
+from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _MOST_STEPS, _LEAST_PROBABILITY = 100_000, 0.01
@@ -38,7 +39,7 @@ def estimate_support(
         1 + mean,
         default_ratio(transitions) if ratio is None else ratio,
     )
-    if data.schema.image or len(data) < 20:
+    if is_wide(data.schema) or len(data) < 20:
         return best
     training, errors = Training(data, 0), (taken - mean) * legal
     held_out = rng.random(len(data)) < 0.2

@@ -20,8 +20,9 @@ from basisforge.solvers.designs import (
     table_design,
 )
 from basisforge.solvers.fitted_q import fitted_q_iterates, regression
+from basisforge.solvers.recipes import Design
 from basisforge.solvers.samples import Steps, return_bounds
-from basisforge.solvers.training import Design, Training
+from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import take
 

@@ -15,6 +15,7 @@ from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _MOST_TERMS, _STEPS_A_TERM, _MOST_STEPS = 130, 6, 20_000
+_MOST_INPUTS = 60
 _MARGIN = 0.25  # of a column's range, beyond which the model is not trusted
 _JITTER = 0.01  # of a column's deviation
 _POOLINGS = (100.0, 1.0)  # how firmly the actions share their higher terms
@@ -31,6 +32,8 @@ def can_model(training: Training) -> bool:
     """Say whether what changes is numbers that seldom repeat, with every action always legal."""
     data = training.transitions
     if data.schema.image or data.legal is not None or (~data.terminated).sum() < 100:
+        return False
+    if sum(len(column.labels) or 1 for column in data.schema.columns) > _MOST_INPUTS:
         return False
     moving, used = moving_columns(data), np.r_[data.state, data.next_state[~data.terminated]]
     numbers = all(data.schema.columns[i].kind == "number" for i in moving)

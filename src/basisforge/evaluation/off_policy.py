@@ -29,7 +29,8 @@ from basisforge.foundation.errors import InputError
 from basisforge.policy.linear import Policy
 from basisforge.policy.support import Support
 from basisforge.solvers.designs import table_design
-from basisforge.solvers.training import Design, Training
+from basisforge.solvers.recipes import Design
+from basisforge.solvers.training import Training
 
 _FOLDS, _MOST_STEPS = 4, 50_000
 

@@ -18,7 +18,11 @@ def standardised_inputs(transitions: Transitions, scaled: bool = True) -> Inputs
     for place, (column, values) in enumerate(zip(transitions.schema.columns, seen.T, strict=True)):
         present = values[~np.isnan(values)]
         if column.kind != "number":
-            entries += [(LABEL, place, code, 1.0) for code in np.unique(present)]
+            entries += [
+                (LABEL, place, code, 1.0)
+                for code in np.unique(present)
+                if code < (column.common or np.inf)
+            ]
         elif not scaled:
             entries.append((NUMBER, place, 0.0, 1.0))
         elif len(present) and present.min() < present.max():

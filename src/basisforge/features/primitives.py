@@ -13,6 +13,7 @@ from basisforge.transitions.schema import Column, Schema
 
 MAX_FEATURES = 5_000
 _SAMPLED_ROWS, _READABLE = 200_000, 150
+_MOST_WORK = 5e9
 
 
 def primitive_features(transitions: Transitions, buckets: int | None = None) -> LogicalFeatures:
@@ -32,6 +33,13 @@ def bucket_count(schema: Schema) -> int:
     """Return 10, or fewer where many columns would make too many primitives to read."""
     numbers = sum(column.kind == "number" for column in schema.columns)
     return int(np.clip(_READABLE // max(numbers, 1), 3, 10))
+
+
+def is_wide(schema: Schema) -> bool:
+    """Say whether an observation has too many primitives to search among, as any image has."""
+    each = bucket_count(schema)
+    k = sum(len(column.labels[: column.common]) or each for column in schema.columns)
+    return bool(schema.image) or len(schema.actions) * k**3 > _MOST_WORK
 
 
 def sampled_observations(transitions: Transitions) -> Array:
@@ -87,7 +95,7 @@ def roughness(features: LogicalFeatures, schema: Schema) -> Array:
 
 def _edges(column: Column, values: Array, buckets: int) -> list[float]:
     if column.kind != "number":
-        return list(range(len(column.labels) + 1))
+        return list(range(len(column.labels[: column.common]) + 1))
     cuts = quantile_cuts(values, buckets) if column.cuts is None else column.cuts
     return [-math.inf, *cuts, math.inf]
 

@@ -14,4 +14,4 @@ def progress(items: Iterable[T], description: str) -> Iterable[T]:
     if sys.stderr.isatty():
         return tqdm(items, description, delay=1, leave=False)
     line = "{desc}: {n_fmt}/{total_fmt} after {elapsed}\n"
-    return tqdm(items, description, delay=10, mininterval=10, leave=False, bar_format=line)
+    return tqdm(items, description, delay=10, mininterval=10, bar_format=line)

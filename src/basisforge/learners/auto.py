@@ -15,7 +15,7 @@ from basisforge.evaluation.scoring import choose
 from basisforge.features.bases import table_inputs
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Inputs
-from basisforge.features.primitives import primitive_features
+from basisforge.features.primitives import is_wide, primitive_features
 from basisforge.features.screening import screened_inputs
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
@@ -36,7 +36,8 @@ from basisforge.solvers.designs import (
     quadratic_design,
     table_design,
 )
-from basisforge.solvers.training import Design, Training
+from basisforge.solvers.recipes import Design
+from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _PROPOSALS, _MOST_RULES, _ENCODED = 20, 10, 25
@@ -60,8 +61,8 @@ class Auto(Learner):
     """Start nothing new after about this long. The result then depends on the machine's speed."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
-        if transitions.schema.image:
-            return self._from_images(transitions, simulator)
+        if is_wide(transitions.schema):
+            return self._encoded(transitions, simulator)
         deadline = time.perf_counter() + (self.seconds or math.inf)
         whole = self.training(transitions, simulator)
         judging = self.judging(whole, simulator)
@@ -106,7 +107,7 @@ class Auto(Learner):
     def _shared(self) -> dict[str, Any]:
         return self.model_dump(include={"gamma", "seed", "support", "estimator"})
 
-    def _from_images(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+    def _encoded(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
         sizes = (
             {} if self.max_features is None else {"k": max(1, self.max_features), "products": False}
         )

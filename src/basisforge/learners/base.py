@@ -15,7 +15,8 @@ from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
 from basisforge.policy.linear import Policy
-from basisforge.solvers.training import Design, Solver, Training
+from basisforge.solvers.recipes import Design, Solver
+from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 DEFAULT_GAMMA = 0.99

@@ -14,7 +14,7 @@ from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive
 from basisforge.learners.base import Learner
 from basisforge.policy.linear import Policy
-from basisforge.solvers.training import Design, Solver
+from basisforge.solvers.recipes import Design, Solver
 from basisforge.transitions.data import Transitions
 
 

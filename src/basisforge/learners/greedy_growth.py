@@ -20,7 +20,7 @@ from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.relevance import greedy_path
 from basisforge.policy.linear import Policy
-from basisforge.solvers.training import Design, Recipe, Solver
+from basisforge.solvers.recipes import Design, Recipe, Solver
 from basisforge.transitions.data import Transitions
 
 

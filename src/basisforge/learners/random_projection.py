@@ -13,7 +13,7 @@ from basisforge.learners.base import Learner
 from basisforge.learners.encoder.blocks import raw_features
 from basisforge.learners.validation import best_solution
 from basisforge.policy.linear import Policy
-from basisforge.solvers.training import Design
+from basisforge.solvers.recipes import Design
 from basisforge.transitions.data import Transitions
 
 

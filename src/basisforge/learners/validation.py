@@ -9,7 +9,8 @@ from basisforge.evaluation.scoring import choose
 from basisforge.foundation.arrays import Array
 from basisforge.learners.base import Learner
 from basisforge.policy.linear import Policy
-from basisforge.solvers.training import Design, Training
+from basisforge.solvers.recipes import Design
+from basisforge.solvers.training import Training
 
 # Sampled returns overrule the order of preference only when they are this sure.
 _STANDARD_ERRORS = 3.0

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from basisforge.features.primitives import primitive_features
+from basisforge.features.primitives import is_wide, primitive_features
 from basisforge.policy.explanation import effects
 from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
@@ -44,7 +44,7 @@ def _departures(policy: Policy, log: Transitions) -> dict[str, Any]:
         "actions": list(zip(labels, *(share.tolist() for share in shares), strict=True)),
         "places": [],
     }
-    if log.schema.image or sum(len(column.labels) for column in log.schema.columns) > 1000:
+    if is_wide(log.schema):
         return found
     features = primitive_features(log, 4)
     rows, names = features.rows(log.observations[log.state]), features.names(log.schema)

@@ -24,6 +24,7 @@ METRIC_NAMES = {
     "features": "Features",
     "seconds": "Seconds",
 }
+_SIGNED = ("value", "logged_value", "exact_return", "return")
 
 
 @dataclass
@@ -36,13 +37,9 @@ class Method:
 
     def interval(self, metric: str, size: int) -> Interval:
         interval = mean_interval(self.scores[metric][size])
-        if metric == "success":
-            return interval.clipped(0, 1)
-        return (
-            interval
-            if "return" in metric or metric[-5:] == "value"
-            else interval.clipped(0, float("inf"))
-        )
+        if metric in _SIGNED:
+            return interval
+        return interval.clipped(0, 1 if metric == "success" else float("inf"))
 
 
 class Results(NamedTuple):

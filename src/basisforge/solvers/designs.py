@@ -10,7 +10,8 @@ from basisforge.features.indicators import Indicators
 from basisforge.features.layers import Inputs
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.primitives import MAX_FEATURES, roughness
-from basisforge.solvers.training import Design, Training
+from basisforge.solvers.recipes import Design
+from basisforge.solvers.training import Training
 
 _MOST_TERMS, _BUMPS = 400, 100
 

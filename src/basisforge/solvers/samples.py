@@ -7,9 +7,12 @@ import numpy as np
 
 from basisforge.features.rows import NONE, Pairs, Rows
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
 from basisforge.foundation.grouping import distinct_rows
 from basisforge.policy.greedy import TIE
 from basisforge.transitions.data import Transitions
+
+_MOST_GRAM_ENTRIES = 100_000_000
 
 
 class Steps(NamedTuple):
@@ -81,6 +84,11 @@ class Problem(NamedTuple):
     def grams(self) -> Array:
         """Return each action's penalised (k, k) Gram matrix."""
         k = len(self.penalty)
+        if self.actions * k * k > _MOST_GRAM_ENTRIES:
+            raise InputError(
+                f"{k:,} features for each of {self.actions} actions are past the limit: actions "
+                f"times features squared may be {_MOST_GRAM_ENTRIES:,}. Use fewer of either."
+            )
         grams = np.zeros((self.actions, k, 1, k))
         for batch in self.batches:
             batch.add_gram(grams)

@@ -103,11 +103,14 @@ class Transitions:
         return self.select(spaced & (spaced.cumsum() <= 2 * steps))
 
     def chunks(self, steps: int) -> Iterator["Transitions"]:
-        """Yield all the steps, those of `rest` too, in pieces of at most so many."""
+        """Yield the steps, with those of `rest`, at most so many at a time, in whole episodes."""
         for part in itertools.chain([self], self.rest or ()):
-            for start in range(0, len(part), steps):
-                rows = slice(start, start + steps)
-                yield part if len(part) <= steps else part.select(rows)
+            start, ends = 0, np.append(part.first_steps[1:], len(part))
+            while start < len(part):
+                whole = ends[(start < ends) & (ends <= start + steps)]
+                stop = int(whole[-1]) if len(whole) else start + steps
+                yield part if stop - start == len(part) else part.select(slice(start, stop))
+                start = stop
 
     def folds(self, count: int, rng: np.random.Generator) -> Array:
         """Return a fold for each step. Episodes stay whole, unless there are too few to share."""

@@ -12,6 +12,7 @@ from basisforge.foundation.errors import choices
 from basisforge.foundation.settings import Settings
 
 MAX_COLUMNS, MAX_CATEGORIES, MAX_ACTIONS = 10_000, 10_000, 500
+COMMON_LABELS = 300
 
 # Each role, with the column names that take it by default.
 ROLES = {

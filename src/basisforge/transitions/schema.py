@@ -27,6 +27,7 @@ class Column:
     labels: tuple[Label, ...] = ()
     cuts: tuple[float, ...] | None = None  # bucket edges, where a domain or a user gives them
     whole: bool = False  # only whole numbers occur
+    common: int | None = None  # of very many labels, how many lead and get a feature of their own
 
 
 @dataclass(frozen=True)

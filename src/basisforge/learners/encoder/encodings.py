@@ -20,7 +20,7 @@ from basisforge.learners.encoder.parts import part_codes, product_features
 from basisforge.learners.encoder.settings import EncoderSettings
 from basisforge.learners.encoder.spectrum import Spectrum
 from basisforge.policy.linear import Policy
-from basisforge.solvers.training import Design
+from basisforge.solvers.recipes import Design
 from basisforge.transitions.data import Transitions
 
 _POOLING, _MOST_STEPS = 3.0, 250_000

@@ -11,8 +11,9 @@ from basisforge.features.rows import SparseRows
 from basisforge.foundation.arrays import Array
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.policy.linear import Policy
+from basisforge.solvers.recipes import Recipe
 from basisforge.solvers.samples import Batch, greedy_targets
-from basisforge.solvers.training import Recipe, Training
+from basisforge.solvers.training import Training
 
 
 class Candidate(NamedTuple):

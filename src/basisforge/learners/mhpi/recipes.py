@@ -11,7 +11,8 @@ from basisforge.features.primitives import roughness
 from basisforge.foundation.seeds import stream
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.solvers.designs import bucket_design
-from basisforge.solvers.training import Recipe, Solver, Training
+from basisforge.solvers.recipes import Recipe, Solver
+from basisforge.solvers.training import Training
 
 _SMOOTHINGS, _MODEL_SMOOTHINGS = (1.0, 10.0), (3.0, 30.0)
 _LOG_SMOOTHINGS = (3.0, 30.0, 300.0, 3000.0)

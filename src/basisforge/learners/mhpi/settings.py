@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from basisforge.foundation.settings import Count, NonNegative, Positive, Probability, Whole
 from basisforge.learners.base import Learner
-from basisforge.solvers.training import Solver
+from basisforge.solvers.recipes import Solver
 
 
 class MHPISettings(Learner):

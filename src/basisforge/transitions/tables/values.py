@@ -8,7 +8,7 @@ import polars as pl
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.transitions.cells import FALSE_WORDS, TRUE_WORDS, label_key
-from basisforge.transitions.options import MAX_CATEGORIES
+from basisforge.transitions.options import COMMON_LABELS, MAX_CATEGORIES
 from basisforge.transitions.schema import Column, Label
 from basisforge.transitions.tables.numbers import Numbers, words
 from basisforge.transitions.tables.table import Table
@@ -86,7 +86,14 @@ def read_observation(
             f"column {name!r} has more than {MAX_CATEGORIES:,} different labels, which is the "
             "limit. Leave it out with `--ignore`."
         )
-    return Column(name, "category", found[0]), np.split(found[1], len(names))
+    labels, codes = found
+    if len(labels) <= COMMON_LABELS:
+        return Column(name, "category", labels), np.split(codes, len(names))
+    present = ~np.isnan(codes)
+    order = np.argsort(-np.bincount(codes[present].astype(int)), kind="stable")
+    ranks = np.where(present, order.argsort()[np.nan_to_num(codes).astype(int)], np.nan)
+    column = Column(name, "category", tuple(labels[i] for i in order), common=COMMON_LABELS)
+    return column, np.split(ranks, len(names))
 
 
 def _whole(values: Array) -> bool:
