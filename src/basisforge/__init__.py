@@ -31,7 +31,7 @@ _PUBLIC = Catalogue(
         "explain": "basisforge.policy.explanation:explain",
         "export_source": "basisforge.policy.export:export_source",
         "inspect": "basisforge.transitions.inspection:inspect",
-        "judge": "basisforge.evaluation.verdict:judge",
+        "judge": "basisforge.evaluation.log_interval:judge",
         "split": "basisforge.evaluation.holdout:split",
         "load_policy": "basisforge.policy.linear:load_policy",
         "lspi": "basisforge.solvers.arrays:lspi",

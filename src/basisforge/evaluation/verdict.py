@@ -1,39 +1,12 @@
-"""What a log says about a policy that it did not help to choose."""
+"""Whether a policy beats the log's own, in a word and in a sentence."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import stdtrit
 
-from basisforge.domains.chance import episode_seeds
-from basisforge.evaluation.behaviour import estimate_support
-from basisforge.evaluation.fitted_value import (
-    FittedValue,
-    full_horizon,
-    logged_interval,
-)
 from basisforge.evaluation.holdout import LEAST_EPISODES
-from basisforge.evaluation.intervals import Interval, mean_interval
-from basisforge.evaluation.model_fitting import ModelFit, can_model
-from basisforge.evaluation.off_policy import Logged, model_scorer
-from basisforge.evaluation.stitching import Stitching
-from basisforge.features.screening import screened_inputs
-from basisforge.foundation.arrays import Array
-from basisforge.foundation.seeds import stream
-from basisforge.policy.linear import Policy
-from basisforge.solvers.samples import return_bounds
-from basisforge.solvers.training import Training
-from basisforge.transitions.data import Transitions
-
-ASSUMPTION = (
-    "The columns hold everything that the logged decisions and their outcomes depended on. If "
-    "something unrecorded swayed both, no estimate from the log can be trusted."
-)
-_RESAMPLES, _MOST_STEPS, _TRUSTED_SAMPLE = 8, 100_000, 50
-# The share of its disagreement that an estimator adds to the interval when its own check fails.
-_DOUBTED = 0.25
+from basisforge.evaluation.intervals import Interval
 
 
 @dataclass(frozen=True)
@@ -53,81 +26,6 @@ class Verdict:
     def to_json(self) -> dict[str, Any]:
         ends = {"estimate": self.estimate, "logged": self.logged}
         return vars(self) | {name: each and each._asdict() for name, each in ends.items()}
-
-
-def judge(
-    policy: Policy,
-    held_out: Transitions,
-    whole: Transitions | None = None,
-    seed: int = 0,
-) -> Verdict:
-    """Compare a policy with the log's own, on episodes that took no part in choosing it.
-
-    `whole` is the log that they come from. It only sharpens what is known of the log's own policy.
-    """
-    rng = stream(seed, "verdict")
-    data, gamma = held_out.thinned(_MOST_STEPS), policy.gamma
-    whole = data if whole is None else whole.thinned(4 * _MOST_STEPS)
-    if data.episodes < LEAST_EPISODES:
-        return too_few_episodes()
-    training, habits = Training(data, gamma), estimate_support(whole, rng)
-    logged = Logged(training, habits, rng)
-    own = logged_interval(whole, gamma, rng)
-    assert own is not None
-    choices, sample_size = logged.fitted.choices(policy), logged.weights(policy).sample_size
-    names = ("fitted_q", "doubly_robust", "importance")
-    estimates = {name: float(getattr(logged, name)(policy).mean()) for name in names}
-    # How far each estimator's disagreement with the leading one widens the interval.
-    trust = {"fitted_q": 1.0, "doubly_robust": 1.0}
-    if sample_size >= _TRUSTED_SAMPLE and data.truncated.sum() <= 0.01 * data.episodes:
-        trust["importance"] = 1.0
-    exact = 0.0
-    if not data.schema.image:
-        values, exact = Stitching(data, gamma, full_horizon(data, gamma), rng).rebuild(policy)
-        estimates["stitching"], trust["stitching"] = (
-            float(values.mean()),
-            max(_DOUBTED * exact, exact**8),
-        )
-    if can_model(training):
-        fit = ModelFit(training, screened_inputs(whole), rng)
-        estimate = _from_model(fit, training, policy, rng)
-        estimates["model"] = estimate.value
-        trust = {
-            name: weight * (1 if fit.is_random else _DOUBTED) for name, weight in trust.items()
-        }
-    else:
-        # A fit is confirmed by many episodes that follow the policy, or by a record of each of its
-        # steps, provided that the rewards which matter are not a handful of lucky ones.
-        unusual = np.count_nonzero(data.rewards != np.median(data.rewards)) or len(data)
-        recorded = max(0.0, 3 * exact - 2) * min(1.0, unusual / _TRUSTED_SAMPLE)
-        unverified = max(0.0, 1 - sample_size / _TRUSTED_SAMPLE) * (1 - recorded)
-        estimate = _allowing_for_shrinkage(
-            _from_fitted_q(logged, policy, rng), own.value, unverified, logged.doubt(policy)
-        )
-    gaps = [0.0, *(weight * (estimates[name] - estimate.value) for name, weight in trust.items())]
-    value, low, high = estimate
-    low, high = value - np.hypot(value - low, min(gaps)), value + np.hypot(high - value, max(gaps))
-    # Where the policy does what the log almost never did, anything could follow.
-    lenient = habits._replace(ratio=habits.ratio / 4).allowed(data.observations, data.allowed())
-    thin = _first_hit(data, ~lenient[np.arange(len(choices)), choices][data.state], gamma)
-    worst, best = return_bounds(whole, gamma)
-    estimate = Interval(value, low - thin * (low - worst), high + thin * (best - high)).clipped(
-        worst, best
-    )
-    evidence = {
-        "episodes": data.episodes,
-        "estimators": estimates,
-        "effective_sample_size": sample_size,
-        "unsupported_share": thin,
-        "probabilities": "estimated" if data.probabilities is None else "logged",
-        "assumes": ASSUMPTION,
-    }
-    return compare(
-        estimate,
-        own,
-        f"{data.episodes:,} episodes that took no part in choosing it",
-        evidence,
-    )
 
 
 def too_few_episodes() -> Verdict:
@@ -163,68 +61,3 @@ def _spelled(interval: Interval) -> str:
         f"{end:,.0f}" if abs(end) >= 1000 else f"{end + 0.0:.3g}" for end in interval
     )
     return f"{value} ({low} to {high})"
-
-
-def _half_width(
-    units: Array, estimate: Callable[[Array], float], rng: np.random.Generator
-) -> float:
-    """Return half of a 95% interval, from refits with a random weight for each step's unit."""
-    values = [estimate(rng.exponential(size=units[-1] + 1)[units]) for _ in range(_RESAMPLES)]
-    return float(stdtrit(min(_RESAMPLES - 1, units[-1]), 0.975) * np.std(values, ddof=1))
-
-
-def _from_model(
-    fit: ModelFit, training: Training, policy: Policy, rng: np.random.Generator
-) -> Interval:
-    """Return the value in a model that holds a state at the log's edge and goes on.
-
-    The interval reaches half way to the value if every such episode ended as badly as it could.
-    """
-    episodes, dynamics = 2000 if fit.is_random else 40, fit.dynamics()
-
-    def value(dynamics: Any, seeds: Array) -> float:
-        return float(model_scorer(training, dynamics, seeds)(policy).mean())
-
-    def resampled(weights: Array) -> float:
-        starts = fit.data.first_steps
-        model = fit.dynamics(weights)._replace(outside=np.nan)
-        drawn = rng.choice(len(starts), len(starts))
-        return value(model._replace(starts=model.starts[drawn]), episode_seeds(rng, episodes))
-
-    seeds = episode_seeds(rng, episodes)
-    wary, bold = value(dynamics, seeds), value(dynamics._replace(outside=np.nan), seeds)
-    # A model takes steps to be independent given their states, so its resamples are of steps.
-    half = _half_width(np.arange(len(fit.data)), resampled, rng)
-    return Interval(bold, bold - np.hypot(half, max(bold - wary, 0) / 2), bold + half)
-
-
-def _from_fitted_q(logged: Logged, policy: Policy, rng: np.random.Generator) -> Interval:
-    data, fitted = logged.data, logged.fitted
-    choices, terms = fitted.choices(policy), mean_interval(logged.doubly_robust(policy))
-
-    def resampled(weights: Array) -> float:
-        values = FittedValue(fitted.training, fitted.design, weights).start_values(choices)
-        return float(np.average(values, weights=weights[data.first_steps]))
-
-    half = max(_half_width(data.episode, resampled, rng), terms.high - terms.value)
-    return Interval(terms.value, terms.value - half, terms.value + half)
-
-
-def _allowing_for_shrinkage(
-    estimate: Interval, logged: float, unverified: float, doubt: float
-) -> Interval:
-    """Widen a fitted value that few episodes can confirm, most of all away from the log's value.
-
-    A regression pulls what it has seldom seen toward the average, and so understates a difference.
-    """
-    gain = estimate.value - logged
-    far, near = unverified * max(3 * abs(gain), 2 * doubt), unverified * 0.15 * abs(gain)
-    below, above = (near, far) if gain > 0 else (far, far)
-    return Interval(estimate.value, estimate.low - below, estimate.high + above)
-
-
-def _first_hit(data: Transitions, flagged: Array, gamma: float) -> float:
-    """Return the discounted share of episodes that meet a flagged step."""
-    steps = np.flatnonzero(flagged)
-    first = steps[np.unique(data.episode[steps], return_index=True)[1]]
-    return float(np.sum(gamma ** (first - data.first_steps[data.episode[first]])) / data.episodes)

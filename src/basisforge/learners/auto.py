@@ -136,7 +136,11 @@ class Auto(Learner):
     def _designs(self, training: Training, inputs: Inputs) -> Iterator[tuple[str, Design]]:
         data, rng = training.transitions, stream(self.seed, "bases")
         every = table_inputs(data)
-        designs = [("table", table_design(training, ridge)) for ridge in (2, 10, 40)]
+        designs = [
+            ("table", table_design(training, ridge))
+            for ridge in (2, 10, 40)
+            if self.solver == "fitted-q"
+        ]
         for columns in [inputs] if inputs.width == every.width else [inputs, every]:
             designs.append(("linear", pooled(DenseFeatures(columns), 10)))
             designs += [("quadratic", quadratic_design(columns, ridge)) for ridge in (1, 30)]

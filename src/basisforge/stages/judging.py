@@ -10,8 +10,9 @@ from basisforge.domains.catalogue import make_simulator
 from basisforge.evaluation.fitted_value import full_horizon, logged_interval
 from basisforge.evaluation.holdout import fingerprint, split
 from basisforge.evaluation.intervals import mean_interval
+from basisforge.evaluation.log_interval import judge
 from basisforge.evaluation.rollouts import simulate
-from basisforge.evaluation.verdict import Verdict, compare, judge, too_few_episodes
+from basisforge.evaluation.verdict import Verdict, compare, too_few_episodes
 from basisforge.features.dense import DenseFeatures
 from basisforge.foundation.compiled import one_thread
 from basisforge.foundation.errors import InputError

@@ -48,12 +48,19 @@ class EncoderSettings(Learner):
     """Keep the solver's iteration that does best on validation episodes, not its last."""
 
     @model_validator(mode="after")
-    def _updates_use_new_episodes(self) -> Self:
+    def _consistent(self) -> Self:
         if self.new_episodes and self.updates == 1:
             raise ValueError("`new_episodes` come between updates, so `updates` must be at least 2")
+        if self.shared and not self._is_plain:
+            raise ValueError(
+                "`rank`, `method` and `updates` are for an encoder that is not `shared`"
+            )
         return self
 
     @property
     def shares_directions(self) -> bool:
-        plain = self.rank is None and self.method == "closed-form" and self.updates == 1
-        return plain if self.shared is None else self.shared
+        return self._is_plain if self.shared is None else self.shared
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.rank is None and self.method == "closed-form" and self.updates == 1

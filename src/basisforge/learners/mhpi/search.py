@@ -45,14 +45,9 @@ def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Bu
     candidates = Candidates(training, primitives, list(recipes.values()), scorers.search, cheap)
     if settings.checkpoint:
         owner = f"{fingerprint(transitions)} {settings.model_dump_json()}"
-        saving = Checkpoint(
-            settings.checkpoint,
-            owner,
-            settings.checkpoint_seconds,
-            candidates.evaluate,
-            budget.spent,
-        )
-        candidates.evaluator, budget = saving, budget._replace(spent=saving.spent)
+        where = settings.checkpoint, owner, settings.checkpoint_seconds
+        candidates.evaluator = saving = Checkpoint(*where, candidates.evaluate, budget.spent)
+        budget = budget._replace(spent=saving.spent)
     settings = settings.over({"finalists": 60 if cheap else 20})
     suggest = error_suggestions(candidates, nodes) if settings.informed else None
     caps = settings.max_rules, settings.max_depth
@@ -66,29 +61,24 @@ def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Bu
     if not simulated and settings.informed:
         # A log's scores are slow to get, so the chains start from the best of a greedy path.
         start = max((Representation((), i) for i in range(len(recipes))), key=posterior.score)
-        start = max(
-            greedy_path(candidates, nodes, start, settings.max_rules, False),
-            key=posterior.log_density,
-        )
+        path = greedy_path(candidates, nodes, start, settings.max_rules, nests=False)
+        start = max(path, key=posterior.log_density)
     steps = _run_chains(settings, posterior, proposal, budget, start)
-    burn_in = (
-        len(steps) // 10 if settings.burn_in is None else min(settings.burn_in, len(steps) - 1)
+    burn_in = min(
+        len(steps) // 10 if settings.burn_in is None else settings.burn_in, len(steps) - 1
     )
     sampled = dict.fromkeys(sample.state for step in steps[burn_in:] for sample in step)
     best = _chosen(settings, list(sampled), candidates, posterior, scorers)
+    solver, solver_gamma, smoothing = list(recipes)[best.state.recipe]
     diagnostics = Group(
         chain=chain_record(steps, burn_in, candidates, posterior, proposal),
         estimator=estimator,
         converged=best.converged,
         evaluations=len(candidates.known),
         simulator_steps=budget.spent(),
-        **dict(
-            zip(
-                ("solver", "solver_gamma", "smoothing"),
-                list(recipes)[best.state.recipe],
-                strict=True,
-            )
-        ),
+        solver=solver,
+        solver_gamma=solver_gamma,
+        smoothing=smoothing,
     )
     return replace(candidates.policy(best, whole), diagnostics=diagnostics)
 
