@@ -77,7 +77,12 @@ class PendulumPixels(Pendulum):
     paper: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "encoder": {"k": 50},
         "random-projection": {"k": 50},
-        "lspi": {"grid": [[-math.pi / 4, 0, math.pi / 4], [-1, 0, 1]], "iterations": 20},
+        # The paper gives no ridge. With less, LSPI on its RBFs oscillates on large samples.
+        "lspi": {
+            "grid": [[-math.pi / 4, 0, math.pi / 4], [-1, 0, 1]],
+            "iterations": 20,
+            "ridge": 0.3,
+        },
     }
 
     def dynamics(self) -> PendulumDynamics:
