@@ -25,7 +25,7 @@ class GymnasiumDynamics:
     """Steps an environment, and writes its observations as a policy's schema has them."""
 
     def __init__(self, env: gym.Env[Any, Any], schema: Schema, order: Sequence[int]) -> None:
-        self._env, self._space, self._schema = env, env.observation_space, schema
+        self._env, self._space = env, env.observation_space
         self._order = None if list(order) == sorted(order) else list(order)
         self._actions = [int(label) for label in schema.actions]
         self._places = np.array(self._actions) - int(env.action_space.start)  # type: ignore[attr-defined]

@@ -31,7 +31,7 @@ _LONGEST, _MOST_STEPS = 2_000, 400_000
 
 def full_horizon(transitions: Transitions, gamma: float, neglected: float = 0.002) -> int:
     """Return how many steps hold all of a value but the `neglected` share."""
-    longest = 2 * int(np.bincount(transitions.episode).max()) + 10
+    longest = 2 * transitions.longest + 10
     if gamma == 1:
         return longest
     return min(_LONGEST, math.ceil(math.log(neglected) / math.log(max(gamma, 0.1))))

@@ -68,7 +68,7 @@ class Scorers(NamedTuple):
         search, screening, validation = (
             RolloutScorer(rollouts, episode_seeds(rng, n), steps) for n, steps in sizes
         )
-        along, last = (sample.rewards[sample.terminated == end] for end in (False, True))
+        along, last = sample.rewards_by_ending()
         step, horizon = along.max(initial=0), rollouts.simulator.horizon
         return cls(
             search, screening, validation, None, (horizon - 1) * step + last.max(initial=step)
@@ -77,7 +77,7 @@ class Scorers(NamedTuple):
 
 def telling_horizon(transitions: Transitions) -> int:
     """Return an episode length that is enough to tell most policies apart."""
-    return max(300, 2 * int(np.bincount(transitions.episode).max()))
+    return max(300, 2 * transitions.longest)
 
 
 def choose(policies: Sequence[Policy], scorers: Scorers, errors: float = 1.0) -> int:

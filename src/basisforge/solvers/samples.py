@@ -115,11 +115,11 @@ def tie_tolerance(rewards: Array) -> float:
 
 def return_bounds(transitions: Transitions, gamma: float) -> tuple[float, float]:
     """Return the range of a discounted return made of the rewards seen along and at the end."""
-    along, last = (transitions.rewards[transitions.terminated == end] for end in (False, True))
+    along, last = transitions.rewards_by_ending()
     if gamma < 1:
         # A return is a weighted mean of going on for ever and of the last reward.
         extremes = np.concatenate([along / (1 - gamma), last])
         return float(extremes.min()), float(extremes.max())
-    longest, last = np.bincount(transitions.episode).max(), last if len(last) else np.zeros(1)
+    longest, last = transitions.longest, last if len(last) else np.zeros(1)
     low, high = longest * along.min(initial=0), longest * along.max(initial=0)
     return float(low + last.min()), float(high + last.max())

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from basisforge.features.indicators import Indicators
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.maps import FeatureMap
@@ -51,7 +49,7 @@ class Training:
     @cached_property
     def reach(self) -> int:
         """How many backups carry a reward as far as it matters."""
-        longest = int(np.bincount(self.transitions.episode).max())
+        longest = self.transitions.longest
         return max(10, longest if self.gamma == 1 else math.ceil(2 / (1 - self.gamma)))
 
     @cached_property

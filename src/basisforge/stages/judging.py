@@ -25,7 +25,7 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.options import format_suffix
 from basisforge.transitions.reading import READERS, read_transitions
 
-_LEAST_EPISODES = 100
+_SIMULATED_EPISODES = 100
 
 
 def held_out_verdict(policy: Policy, log: Transitions, seed: int) -> Verdict:
@@ -44,7 +44,7 @@ def simulated_verdict(
     """Compare with the log on fresh episodes, which go on past the environment's time limit."""
     horizon = max(make_simulator(**env).horizon, full_horizon(log, policy.gamma))
     longer = make_simulator(**{**env, "horizon": horizon})
-    values = simulate(policy, longer, _LEAST_EPISODES, seed).values
+    values = simulate(policy, longer, _SIMULATED_EPISODES, seed).values
     if (logged := logged_interval(log, policy.gamma, stream(seed, "verdict"))) is None:
         return Verdict(
             "cannot_tell",

@@ -59,6 +59,15 @@ class Transitions:
         return len(self) + getattr(self.rest, "steps", 0)
 
     @property
+    def longest(self) -> int:
+        """The number of steps in the longest episode."""
+        return int(np.bincount(self.episode).max())
+
+    def rewards_by_ending(self) -> tuple[Array, Array]:
+        """Return the rewards paid along episodes, and those paid as one terminates."""
+        return self.rewards[~self.terminated], self.rewards[self.terminated]
+
+    @property
     def next_state(self) -> Array:
         return self.state + 1
 

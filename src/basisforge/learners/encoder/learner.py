@@ -1,7 +1,5 @@
 """The linear encoder: Algorithm 1, with its choices made on validation data."""
 
-import numpy as np
-
 from basisforge.collection.collectors import follow
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.errors import InputError
@@ -31,7 +29,7 @@ class LinearEncoder(EncoderSettings):
         policy = None
         for _ in range(self.updates):
             if policy and simulator and self.new_episodes:
-                horizon = max(100, int(np.bincount(transitions.episode).max()))
+                horizon = max(100, transitions.longest)
                 transitions = transitions.joined(
                     follow(policy, simulator, self.new_episodes, horizon, rng)
                 )
