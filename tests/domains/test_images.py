@@ -22,7 +22,9 @@ def test_blackjacks_optimum_is_the_known_one():
 @pytest.mark.parametrize("angle", [0.0, 0.4, -1.5, 1.7])
 def test_a_frame_glows_with_the_distance_from_the_pole(angle):
     simulator = basisforge.make_simulator("pendulum-pixels")
-    frames = simulator.observe(np.array([[angle + 0.1, 1.0]]), None)[0].reshape(2, 35, 52)
+    frames = simulator.observe(np.array([[angle + 0.1, 1.0]]), np.random.default_rng(0))[0].reshape(
+        2, 35, 52
+    )
     pole = 25.5 + 30j + np.linspace(0, 24, 2000) * (np.sin(angle) - 1j * np.cos(angle))
     distance = np.abs((np.arange(52) + 1j * np.arange(35)[:, None])[..., None] - pole).min(axis=2)
     glow = np.exp(-(distance**2) / 8) * (distance < 6)
@@ -57,3 +59,15 @@ def test_a_users_mnist_files_show_the_states_digits(tmp_path, form):
         basisforge.collect(
             basisforge.make_simulator("blackjack-digits", mnist=place, images_per_digit=4)
         )
+
+
+def test_a_rollout_sees_the_values_that_its_pictures_give():
+    simulator, rng = basisforge.make_simulator("pendulum-pixels"), np.random.default_rng(0)
+    sample = basisforge.collect(simulator, episodes=20)
+    for options in ({"k": 10, "products": False}, {"products": True}, {"preset": "paper"}):
+        policy = basisforge.LinearEncoder(**options).fit(sample, simulator)
+        states, actor, values = sample.true_states[:30], simulator.actor(policy, 0), np.empty(3)
+        expected = policy.values(simulator.observe(states, rng))
+        for row in [*range(30)] * 2:  # the second time, from what it remembered
+            actor.values(states[row], values)
+            assert values == pytest.approx(expected[row], abs=1e-4)

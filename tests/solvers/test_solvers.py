@@ -112,3 +112,18 @@ def test_bad_arrays_are_named(place, value, message):
 def test_the_pendulums_returns_lie_between_falling_and_balancing_for_ever():
     sample = basisforge.collect(basisforge.make_simulator("pendulum"))
     assert return_bounds(sample, 0.95) == pytest.approx((-1, 0.01 / 0.05))
+
+
+@given(st.integers(0, 1000), st.sampled_from([1, 5, 16, 17, 40]), st.sampled_from([2, 3, 12]))
+def test_dense_lspi_equals_the_printed_algorithm_at_any_width(seed, k, count):
+    features, _, *rest = random_sample(seed, False, 1500, k)
+    sample = features, np.random.default_rng(seed).integers(count, size=1500), *rest
+    result = basisforge.lspi(*sample, n_actions=count, gamma=0.5, max_iterations=3)
+    assert result.weights == pytest.approx(plain_lspi(*sample, count, 0.5, 3), abs=1e-8)
+
+
+@given(st.integers(0, 1000))
+def test_fewer_steps_than_weights_give_the_printed_algorithms_weights(seed):
+    sample = random_sample(seed, True, n=25, k=30)
+    result = basisforge.lspi(*sample, n_actions=3, gamma=0.9, max_iterations=4)
+    assert result.weights == pytest.approx(plain_lspi(*sample, 3, 0.9, 4), abs=1e-7)

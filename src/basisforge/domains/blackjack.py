@@ -7,16 +7,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-import gymnasium
 import numpy as np
 
-from basisforge.domains.chance import episode_seeds, uniform
+from basisforge.domains.chance import uniform
 from basisforge.domains.digits import SIDE, first_digits, mnist_files
 from basisforge.domains.simulator import RUNNING, TERMINATED, Episodes, Simulator
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import compiled_methods, kernel
 from basisforge.foundation.settings import Count
-from basisforge.transitions.frames import FrameStack
 from basisforge.transitions.schema import Column, Schema
 
 STICK, HIT = 0, 1
@@ -90,26 +88,21 @@ class DigitCamera(NamedTuple):
     seed: int
     draws: Array  # how many images have been drawn
 
+    @property
+    def frames(self) -> int:
+        return len(self.images)
+
     @kernel
-    def image_number(self, state: Array, part: int) -> int:
+    def frame_number(self, state: Array, part: int) -> int:
         digit = int(state[0] if part == 0 else state[1] - 12 if part == 1 else state[2] % 10)
         self.draws[0] += 1
         each = len(self.images) // 10
         return digit * each + int(each * uniform(self.seed, self.draws[0]))
 
     @kernel
-    def values(self, observation: Array, out: Array) -> None:
-        for part in range(3):
-            image, place = self.images[self.image_number(observation, part)], out[part * SIDE**2 :]
-            for pixel in range(len(image)):
-                place[pixel] = image[pixel]
-
-
-@kernel
-def _choose_images(camera: DigitCamera, states: Array, index: Array) -> None:
-    for row in range(len(states)):
-        for part in range(3):
-            index[row, part] = camera.image_number(states[row], part)
+    def paint(self, number: int, pixels: Array) -> None:
+        for pixel in range(len(pixels)):
+            pixels[pixel] = self.images[number, pixel]
 
 
 class BlackjackDigits(Simulator):
@@ -159,13 +152,5 @@ class BlackjackDigits(Simulator):
     def camera(self, seed: int) -> DigitCamera:
         return DigitCamera(first_digits(self.images_per_digit, self.mnist), seed, np.zeros(1, int))
 
-    def observe(self, states: Array, rng: np.random.Generator) -> FrameStack:
-        camera = self.camera(int(episode_seeds(rng, 1)[0]))
-        _choose_images(camera, states, index := np.empty((len(states), 3), np.int64))
-        return FrameStack(camera.images, index)
-
     def succeeded(self, episodes: Episodes) -> Array:
         return episodes.returns > 0
-
-    def observation_space(self) -> gymnasium.Space[Any]:
-        return gymnasium.spaces.Box(0, 255, self.observed_schema().image, np.uint8)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from basisforge.domains.chance import uniform
 from basisforge.domains.simulator import RUNNING, TERMINATED, Simulator
-from basisforge.features.layers import dot
+from basisforge.features.rows import dot
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import compiled_methods, kernel
 from basisforge.transitions.schema import Schema

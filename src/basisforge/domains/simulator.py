@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
 
 import gymnasium
 import numpy as np
 
-from basisforge.features.layers import Chained
+from basisforge.domains.camera import Camera, photograph, watching
+from basisforge.domains.chance import episode_seeds
+from basisforge.features.dense import DenseFeatures
 from basisforge.features.maps import Actor
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
@@ -79,16 +81,19 @@ class Simulator(Settings):
 
     def observe(self, states: Array, rng: np.random.Generator) -> Observations:
         """Return what a policy observes in each state."""
-        return states
+        if not (shape := self.observed_schema().image):
+            return states
+        return photograph(self.camera(int(episode_seeds(rng, 1)[0])), states, shape)
 
     def observation_space(self) -> gymnasium.Space[Any]:
+        """The space of a state, for the Gymnasium environment."""
         raise NotImplementedError
 
     def new_state(self) -> Array:
         return np.zeros(self.state_schema().width)
 
-    def camera(self, seed: int) -> Any:
-        """For a domain of images, the layer that draws a state. It agrees with `observe`."""
+    def camera(self, seed: int) -> Camera:
+        """For a domain whose states are seen as images, what draws them."""
         raise NotImplementedError
 
     def files(self) -> list[Path]:
@@ -104,9 +109,8 @@ class Simulator(Settings):
     def actor(self, policy: Policy, seed: int) -> Actor:
         """Return a policy's actor for states, behind a camera if it looks at images of them."""
         if policy.schema.image and not self.state_schema().image:
-            return Chained(
-                self.camera(seed), np.zeros(policy.schema.width, np.uint8), policy.actor()
-            )
+            layers = cast(DenseFeatures, policy.features).layers(policy.weights)
+            return watching(self.camera(seed), policy.schema.image[0], *layers)
         return policy.actor()
 
 

@@ -18,7 +18,10 @@ class DomainEnv(gymnasium.Env[Array, Any]):
         self._simulator = make_simulator(domain, **options)
         self._dynamics, self._state = self._simulator.dynamics(), self._simulator.new_state()
         self._actions, self._steps = len(self._simulator.observed_schema().actions), 0
-        self.observation_space = self._simulator.observation_space()
+        if image := self._simulator.observed_schema().image:
+            self.observation_space = gymnasium.spaces.Box(0, 255, image, np.uint8)
+        else:
+            self.observation_space = self._simulator.observation_space()
         self.action_space = gymnasium.spaces.Discrete(self._actions)
         self.action_names = self._simulator.observed_schema().action_names
 
@@ -40,11 +43,8 @@ class DomainEnv(gymnasium.Env[Array, Any]):
         return self._observation(), reward, terminated, truncated, self._info()
 
     def _observation(self) -> Array:
-        space, seen = (
-            self.observation_space,
-            self._simulator.observe(self._state[None], self.np_random)[0],
-        )
-        return seen.astype(space.dtype).reshape(space.shape)
+        seen = self._simulator.observe(self._state[None], self.np_random)[0]
+        return seen.astype(self.observation_space.dtype).reshape(self.observation_space.shape)
 
     def _info(self) -> dict[str, Any]:
         self._dynamics.legal(self._state, mask := np.empty(self._actions, bool))

@@ -4,12 +4,12 @@ import numpy as np
 
 from basisforge.features.bases import table_inputs
 from basisforge.features.primitives import is_wide, primitive_features
-from basisforge.features.rows import Rows
+from basisforge.features.rows import Rows, action_values, weighted_sums
 from basisforge.foundation.arrays import Array
 from basisforge.policy.support import Support
 from basisforge.solvers.designs import bucket_design, bump_design, table_design
-from basisforge.solvers.fitted_q import regression
 from basisforge.solvers.recipes import Design
+from basisforge.solvers.regression import regression
 from basisforge.solvers.samples import Batch, Problem, Steps
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
@@ -52,7 +52,9 @@ def estimate_support(
     )
     for design in filter(None, designs):
         rows, group = training.batch(design.features).rows, training.distinct[1][data.state]
-        guesses = rows.times(_fit(design, rows, group[~held_out], errors[~held_out]))[group]
+        guesses = action_values(rows, _fit(design, rows, group[~held_out], errors[~held_out]))[
+            group
+        ]
         if (error := np.mean(((errors - guesses) * legal)[held_out] ** 2)) < least:
             least, best = (
                 error,
@@ -70,7 +72,7 @@ def _fit(design: Design, rows: Rows, group: Array, targets: Array) -> Array:
     batch = Batch(rows, rows, np.ones((len(counts), 1), bool), steps)
     assert design.penalty is not None
     regress = regression(Problem([batch], 1, 0, design.penalty, 0))
-    return np.vstack([regress(row[None]) for row in rows.project(sums)])
+    return np.ascontiguousarray(regress(weighted_sums(rows, sums).T[None])[0].T)
 
 
 def action_probabilities(transitions: Transitions, support: Support) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from basisforge.evaluation.intervals import Interval, mean_interval
 from basisforge.features.dense import DenseFeatures
+from basisforge.features.rows import action_values
 from basisforge.features.screening import screened_inputs
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel
@@ -19,8 +20,9 @@ from basisforge.solvers.designs import (
     quadratic_design,
     table_design,
 )
-from basisforge.solvers.fitted_q import fitted_q_iterates, regression
+from basisforge.solvers.fitted_q import fitted_q_iterates
 from basisforge.solvers.recipes import Design
+from basisforge.solvers.regression import regression
 from basisforge.solvers.samples import Steps, return_bounds
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
@@ -75,9 +77,8 @@ class FittedValue:
         return self.action_values(choices)[starts, choices[starts]]
 
     def action_values(self, choices: Array) -> Array:
-        return self._batch.rows.times(self.weights(choices)).clip(*self.training.bounds)[
-            self._group
-        ]
+        values = action_values(self._batch.rows, self.weights(choices))
+        return values.clip(*self.training.bounds)[self._group]
 
 
 def evaluation_design(training: Training, targets: Array, rng: np.random.Generator) -> Design:
@@ -109,9 +110,8 @@ def held_out_errors(
     for design in designs:
         batch = training.batch(design.features)._replace(steps=steps)
         problem = design.recipe(training).problem([batch], design.features.k)
-        guesses = batch.rows.times(regression(problem)(batch.project(targets))).clip(
-            *training.bounds
-        )
+        weights = regression(problem)(batch.project(targets)[:, :, None])[:, :, 0]
+        guesses = action_values(batch.rows, weights).clip(*training.bounds)
         errors.append((guesses[state, data.actions] - targets)[held_out] ** 2)
     return np.array(errors)
 

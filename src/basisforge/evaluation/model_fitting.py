@@ -10,7 +10,7 @@ from basisforge.domains.learned import LearnedDynamics
 from basisforge.features.bases import polynomial
 from basisforge.features.layers import Inputs, chained
 from basisforge.foundation.arrays import Array
-from basisforge.solvers.fitted_q import pooled_ridge
+from basisforge.solvers.regression import pooled_ridge
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 

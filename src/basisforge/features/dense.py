@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basisforge.features.layers import Bumps, Inputs, Linear, Products, apply_layer, chained
-from basisforge.features.rows import DenseRows, PerActionRows, Rows
+from basisforge.features.rows import DenseRows, PerActionRows, Rows, add_scaled
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import kernel
 from basisforge.transitions.frames import FrameStack, Observations
 from basisforge.transitions.schema import Schema
 
@@ -74,15 +75,19 @@ def _project_pixels(observations: Observations, projection: Array) -> Array:
     """Project each distinct frame once, and add up the frames of each observation."""
     if not isinstance(observations, FrameStack):
         observations = FrameStack(observations, np.arange(len(observations))[:, None])
-    sets, k, _ = projection.shape
-    out, parts = np.zeros((sets, len(observations), k)), observations.index.shape[1]
-    matrices = np.split(projection.reshape(sets * k, -1).T / np.float32(BRIGHTEST), parts)
-    for index, matrix in zip(observations.index.T, matrices, strict=True):
-        used, place = np.unique(index, return_inverse=True)
-        pieces = np.array_split(used, len(used) // _FRAMES_AT_ONCE + 1)
-        codes = np.vstack(
-            [observations.frames[piece].astype(np.float32) @ matrix for piece in pieces]
-        )
-        for total, own in zip(out, np.split(codes, sets, axis=1), strict=True):
-            total += own[place]
+    (sets, k, _), (used, index) = projection.shape, observations.in_use()
+    matrix = projection.reshape(sets, k, index.shape[1], -1).swapaxes(1, 2) / np.float32(BRIGHTEST)
+    codes = np.empty((len(used), *matrix.shape[:3]), np.float32)
+    for start in range(0, len(used), _FRAMES_AT_ONCE):
+        frames = observations.frames[used[start : start + _FRAMES_AT_ONCE]].astype(np.float32)
+        codes[start : start + _FRAMES_AT_ONCE] = np.tensordot(frames, matrix, (1, 3))
+    _add_codes(codes, index, out := np.zeros((sets, len(index), k)))
     return out
+
+
+@kernel
+def _add_codes(codes: Array, index: Array, out: Array) -> None:
+    for own in range(len(out)):
+        for row in range(len(index)):
+            for part in range(index.shape[1]):
+                add_scaled(1.0, codes[index[row, part], own, part], out[own, row])

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from basisforge.features.rows import dot
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import compiled_methods, kernel, summing_kernel
+from basisforge.foundation.compiled import compiled_methods, kernel
 from basisforge.transitions.schema import Schema
 
 CONSTANT, NUMBER, LABEL, MISSING = range(4)
@@ -139,11 +140,3 @@ def apply_layer(layer: Any, rows: Array) -> Array:
 def _apply(layer: Any, rows: Array, out: Array) -> None:
     for row in range(len(rows)):
         layer.values(rows[row], out[row])
-
-
-@summing_kernel
-def dot(weights: Array, values: Array) -> float:
-    total = weights.dtype.type(0)
-    for i in range(len(weights)):
-        total += weights[i] * weights.dtype.type(values[i])
-    return total

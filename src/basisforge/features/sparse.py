@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from basisforge.features.rows import SparseRows, sum_active_weights
+from basisforge.features.rows import SparseRows, active_weight
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import compiled_methods, kernel
 from basisforge.transitions.frames import Observations
@@ -19,7 +19,8 @@ class SparseActor(NamedTuple):
     @kernel
     def values(self, observation: Array, out: Array) -> None:
         self.features.fill(observation, self.slots)
-        sum_active_weights(self.slots, self.weights, out)
+        for action in range(len(out)):
+            out[action] = active_weight(self.slots, self.weights[action])
 
 
 def sparse_rows(features: Any, observations: Observations, width: int) -> SparseRows:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
@@ -23,6 +24,9 @@ T = TypeVar("T", bound=type)
 # Kernels never allocate. Callers pass the buffers in, which frees every call of reference counting.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _resolved: set[str] = set()
+
+# An index of this type spares a kernel the check for a negative one.
+unsigned = cast(Callable[[Any], int], np.uintp)
 
 
 def kernel(function: F, **options: Any) -> F:
@@ -39,14 +43,14 @@ def blas_kernel(function: F) -> F:
     return kernel(function, _nrt=True)
 
 
-def summing_kernel(function: F) -> F:
-    """Compile a kernel whose sums may be reordered, so that they use vector instructions."""
-    return kernel(function, fastmath={"reassoc", "contract"})
-
-
-def inlined(function: F) -> F:
+def inlined(function: F, **options: Any) -> F:
     """Mark a small function that only kernels call, to be compiled into each of them."""
-    return cast(F, numba.njit(**_OPTIONS, forceinline=True)(function))
+    return cast(F, numba.njit(**_OPTIONS | options, forceinline=True)(function))
+
+
+def summing(function: F) -> F:
+    """Mark an inlined function whose sums may be reordered, to use vector instructions."""
+    return inlined(function, fastmath={"reassoc", "contract"})
 
 
 @contextmanager

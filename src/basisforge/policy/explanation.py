@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basisforge.features.logical import LogicalFeatures, Node
+from basisforge.features.rows import weighted_sums
 from basisforge.foundation.arrays import Array
 from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
@@ -44,7 +45,7 @@ def effects(policy: Policy, transitions: Transitions) -> list[Effect]:
         return []
     taken = np.zeros((len(transitions.observations), len(policy.schema.actions)))
     taken[transitions.state, transitions.actions] = 1
-    counts, found = features.rows(transitions.observations).project(taken), []
+    counts, found = weighted_sums(features.rows(transitions.observations), taken), []
 
     def effect(node: Node, tried: Array, weights: Array) -> Effect:
         order = np.flatnonzero(tried)[np.argsort(-weights[tried > 0], kind="stable")]

@@ -9,6 +9,7 @@ import numpy as np
 
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.maps import Actor, FeatureMap, from_tree, to_tree
+from basisforge.features.rows import action_values
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.hdf5 import Group, loading, save_file
 from basisforge.policy.greedy import best_actions
@@ -41,7 +42,7 @@ class Policy:
 
     def values(self, observations: Observations) -> Array:
         """Return the learner's own (rows, actions) values for encoded observations."""
-        return self.features.rows(observations).times(self.weights)
+        return action_values(self.features.rows(observations), self.weights)
 
     def choose(self, observations: Observations, legal: Array | None = None) -> Array:
         """Return the index of the action taken at each encoded observation."""

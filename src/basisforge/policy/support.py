@@ -6,6 +6,7 @@ import numpy as np
 
 from basisforge.features.layers import Linear
 from basisforge.features.maps import FeatureMap
+from basisforge.features.rows import action_values
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import compiled_methods, inlined, kernel
 from basisforge.transitions.frames import Observations
@@ -23,7 +24,7 @@ class Support(NamedTuple):
         """Return (rows, actions) scores, in proportion to how often each legal action is taken."""
         if self.features is None:
             return np.tile(self.offset, (len(observations), 1))
-        return self.features.rows(observations).times(self.weights) + self.offset
+        return action_values(self.features.rows(observations), self.weights) + self.offset
 
     def allowed(self, observations: Observations, legal: Array) -> Array:
         _narrow_rows(self.habits(observations), self.ratio, allowed := legal.copy())

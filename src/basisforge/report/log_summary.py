@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from basisforge.features.primitives import is_wide, primitive_features
+from basisforge.features.rows import weighted_sums
 from basisforge.policy.explanation import effects
 from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
@@ -48,7 +49,9 @@ def _departures(policy: Policy, log: Transitions) -> dict[str, Any]:
         return found
     features = primitive_features(log, 4)
     rows, names = features.rows(log.observations[log.state]), features.names(log.schema)
-    logged, advised = (rows.project(np.eye(len(labels))[taken]) for taken in (log.actions, chosen))
+    logged, advised = (
+        weighted_sums(rows, np.eye(len(labels))[taken]) for taken in (log.actions, chosen)
+    )
     for place in np.argsort(-(advised - logged).max(axis=0), kind="stable")[:_SHOWN]:
         action, count = (advised - logged)[:, place].argmax(), logged[:, place].sum()
         if advised[action, place] > logged[action, place]:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from basisforge.features.rows import NONE, DenseRows, Rows, SparseRows
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import kernel, unsigned
 from basisforge.foundation.errors import InputError
 from basisforge.solvers.least_squares import lspi_iterates
 from basisforge.solvers.samples import Batch, Problem, Solution, Steps, tie_tolerance
@@ -92,6 +93,32 @@ def _indices(name: str, given: ArrayLike, n: int, count: int) -> Array:
 
 
 def _rows(name: str, matrix: Array, sparse: bool) -> Rows:
-    if sparse:
-        return SparseRows.of(np.ascontiguousarray(matrix))
-    return DenseRows(_finite(name, matrix))
+    if not sparse:
+        return DenseRows(_finite(name, matrix))
+    flags, k = np.ascontiguousarray(matrix).view(np.uint8), matrix.shape[1]
+    slots = np.empty((len(flags), _most_flags(flags)), np.int32)
+    _list_flags(flags, np.empty(k + 1, np.int32), slots)
+    return SparseRows(slots, k)
+
+
+@kernel
+def _most_flags(flags: Array) -> int:
+    most = 0
+    for row in range(len(flags)):
+        count = 0
+        for column in range(flags.shape[1]):
+            count += flags[row, column]
+        most = max(most, count)
+    return most
+
+
+@kernel
+def _list_flags(flags: Array, found: Array, slots: Array) -> None:
+    for row in range(len(flags)):
+        count = unsigned(0)
+        for column in range(flags.shape[1]):
+            # Every column is written and only a set one is kept, which needs no branch.
+            found[count] = column
+            count += unsigned(flags[row, column])
+        for slot in range(slots.shape[1]):
+            slots[row, slot] = found[slot] if slot < count else NONE

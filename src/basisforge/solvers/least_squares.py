@@ -3,84 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg.lapack import dgesv
 
-from basisforge.features.rows import NONE, Pairs
+from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import kernel
-from basisforge.foundation.errors import InputError
-from basisforge.policy.greedy import best_actions
+from basisforge.foundation.compiled import kernel, unsigned
+from basisforge.policy.greedy import best_action
+from basisforge.solvers.lstdq import Change, ValueSystem, WeightSystem
 from basisforge.solvers.samples import Batch, Problem, Solution
-
-MAX_UNKNOWNS = 12_000
-
-
-class LSTDQ:
-    """The system (Φ'Φ - γ Φ'Φ_next + penalty) w = Φ'r, kept up to date as next actions change."""
-
-    def __init__(self, problem: Problem) -> None:
-        actions, k = problem.actions, len(problem.penalty)
-        if actions * k > MAX_UNKNOWNS:
-            raise InputError(
-                f"LSPI would solve for {actions * k:,} weights at once, and its limit is "
-                f"{MAX_UNKNOWNS:,}. Use `solver: fitted-q`, or fewer features."
-            )
-        self._gamma, self._subspace = problem.gamma, problem.subspace
-        grams = problem.grams()
-        self._matrix = np.zeros((actions, k, actions, k))
-        self._matrix[range(actions), :, range(actions)] = grams
-        self._target = sum(batch.project(batch.steps.rewards) for batch in problem.batches).ravel()  # type: ignore[union-attr]
-        # A weight that neither a sample nor a neighbour touches is zero, so the system omits it.
-        untouched = np.abs(grams).sum(axis=2) == problem.penalty.diagonal()
-        self._unknowns = np.flatnonzero(~untouched)
-        if problem.common_penalty is not None:
-            own, self._unknowns = problem.penalty, np.arange(actions * k)
-            pooled = own @ np.linalg.solve(problem.common_penalty + actions * own, own)
-            self._matrix -= pooled[None, :, None, :]
-        self._work = np.empty((len(self._unknowns),) * 2)
-        self._next_actions: dict[int, Array] = {}
-
-    def set_next_actions(
-        self, number: int, batch: Batch, actions: Array, apply: bool = True
-    ) -> bool:
-        """Evaluate the policy that takes these actions after a batch; say whether any changed."""
-        steps, before = batch.steps, self._next_actions.get(number)
-        before = np.full(len(actions), NONE) if before is None else before
-        changed = np.flatnonzero((actions != before) & steps.continues)
-        if len(changed) and apply:
-            rows, scale = (steps.state, steps.next_state), -self._gamma * steps.counts
-            pairs = Pairs(
-                changed, *rows, scale, steps.actions, actions, np.asarray(before, np.int64)
-            )
-            batch.rows.add_products(batch.next_rows, pairs, self._matrix)  # type: ignore[arg-type]
-        # Where there are many batches, the narrowest type keeps this record small.
-        self._next_actions[number] = actions.astype(np.int16) if number else actions
-        return len(changed) > 0
-
-    def solve(self) -> Array:
-        weights, kept, span = np.zeros(len(self._target)), self._unknowns, self._subspace
-        square = self._matrix.reshape(len(weights), -1)
-        if span is not None:
-            weights = span @ _solved(span.T @ square @ span, self._target @ span)
-        elif len(kept):
-            _gather_transposed(square, kept, self._work)
-            weights[kept] = _solved(self._work.T, self._target[kept])
-        return weights.reshape(self._matrix.shape[:2])
-
-
-@kernel
-def _gather_transposed(matrix: Array, kept: Array, out: Array) -> None:
-    """Copy the kept rows and columns in LAPACK's column order."""
-    for i in range(len(kept)):
-        for j in range(len(kept)):
-            out[j, i] = matrix[np.uintp(kept[i]), np.uintp(kept[j])]
-
-
-def _solved(matrix: Array, target: Array) -> Array:
-    *_, solution, singular = dgesv(matrix, target, overwrite_a=True)
-    if singular or not np.isfinite(solution).all():
-        raise InputError("LSPI's system is singular: use a larger `ridge`")
-    return solution
 
 
 def lspi_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:
@@ -88,20 +17,62 @@ def lspi_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:
 
     The first policy takes the logged next action where there is one, and else the lowest allowed.
     """
-    system = LSTDQ(problem)
-    for number, batch in enumerate(problem.batches):
-        logged, allowed = batch.steps.next_actions, batch.next_allowed
-        lowest = 0 if allowed[:, 0].all() else allowed.argmax(axis=1)[batch.steps.next_state]
-        first = np.where(logged == NONE, lowest, logged)
-        system.set_next_actions(number, batch, first)
+    first, next_actions = WeightSystem(problem), []
+    for batch in problem.batches:
+        actions = batch.steps.logged_or_lowest(batch.next_allowed)
+        going = batch.steps.continues.nonzero()[0]
+        first.follow(batch, Change(going, actions, np.full(len(actions), NONE, np.int16)))
+        next_actions.append(actions)
+    system: WeightSystem | ValueSystem = first
     for iteration in range(1, iterations + 1):
-        weights, changed = system.solve(), False
+        weights, changed, last = system.solve(), False, iteration == iterations
+        if iteration == 1 and not last:
+            system = first.for_greedy_policies()
         for number, batch in enumerate(problem.batches):
-            values = batch.next_rows.times(weights)
-            greedy = best_actions(values, batch.next_allowed, problem.tolerance)
-            changed |= system.set_next_actions(
-                number, batch, greedy.take(batch.steps.next_state), iteration < iterations
-            )
+            change = _greedy_change(batch, weights, problem.tolerance, next_actions[number], last)
+            next_actions[number], changed = change.after, changed or len(change.steps) > 0
+            if not last:
+                system.follow(batch, change)
+            elif changed:
+                break
         yield Solution(weights, not changed, iteration)
         if not changed:
             return
+
+
+def _greedy_change(
+    batch: Batch, weights: Array, tolerance: float, before: Array, first_only: bool
+) -> Change:
+    steps, after = np.empty(1 if first_only else len(before), np.int64), before.copy()
+    values, greedy = np.zeros(len(weights)), np.empty(len(batch.next_allowed), np.int16)
+    count = _improve(batch, weights, tolerance, values, greedy, after, steps)
+    return Change(steps[:count], after, before)
+
+
+@kernel
+def _improve(
+    batch: Batch,
+    weights: Array,
+    tolerance: float,
+    values: Array,
+    greedy: Array,
+    next_actions: Array,
+    changed: Array,
+) -> int:
+    """Make the next actions greedy and list the steps that change, until that list is full."""
+    for row in range(len(greedy)):
+        greedy[row] = NONE
+    count = 0
+    for i in range(len(next_actions)):
+        if batch.steps.continues[i] and count < len(changed):
+            row = unsigned(batch.steps.next_state[i])
+            if greedy[row] == NONE:
+                for action in range(len(values)):
+                    if batch.next_allowed[row, action]:
+                        values[action] = batch.next_rows.value(row, action, weights)
+                greedy[row] = best_action(values, batch.next_allowed[row], tolerance)
+            # Every step is written and only a changed one is kept, which needs no branch.
+            changed[unsigned(count)] = i
+            count += greedy[row] != next_actions[i]
+            next_actions[i] = greedy[row]
+    return count

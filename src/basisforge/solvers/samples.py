@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisforge.features.rows import NONE, Pairs, Rows
+from basisforge.features.rows import NONE, Rows
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import kernel
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.grouping import distinct_rows
 from basisforge.policy.greedy import TIE
+from basisforge.solvers.outer_products import Pairs, add_products
 from basisforge.transitions.data import Transitions
 
 _MOST_GRAM_ENTRIES = 100_000_000
@@ -40,7 +42,14 @@ class Steps(NamedTuple):
         first, same = distinct_rows(*moved[:4], moved.continues)
         counts = np.bincount(same, self.counts)
         rewards = np.bincount(same, self.counts * self.rewards) / counts
-        return Steps(*(field[first] for field in moved))._replace(rewards=rewards, counts=counts)
+        kept = Steps(*(field[first] for field in moved))._replace(rewards=rewards, counts=counts)
+        order = np.lexsort((kept.actions, kept.state))  # fitted Q sums each such run at once
+        return Steps(*(field[order] for field in kept))
+
+    def logged_or_lowest(self, next_allowed: Array) -> Array:
+        """Return each step's logged next action or, where it has none, the lowest allowed."""
+        lowest = 0 if next_allowed[:, 0].all() else next_allowed.argmax(axis=1)[self.next_state]
+        return np.where(self.next_actions == NONE, lowest, self.next_actions).astype(np.int16)
 
 
 class Batch(NamedTuple):
@@ -51,10 +60,10 @@ class Batch(NamedTuple):
 
     def add_gram(self, out: Array) -> None:
         """Add each action's Gram matrix to an (actions, k, 1, k) array."""
-        state, count = self.steps.state, len(self.steps.state)
-        blocks = self.steps.actions, np.zeros(count, np.int64), np.full(count, NONE)
-        pairs = Pairs(np.arange(count), state, state, self.steps.counts, *blocks)
-        self.rows.add_products(self.rows, pairs, out)  # type: ignore[arg-type]
+        steps, first = self.steps, np.zeros(len(self.steps.state), np.int16)
+        rows, blocks = (steps.state, steps.state), (steps.actions, first, first + NONE)
+        pairs = Pairs(np.arange(len(first)), *rows, 1.0, steps.counts, *blocks)
+        add_products(self.rows, self.rows, pairs, out)
 
     def by_row(self, targets: Array) -> Array:
         """Return the (rows, actions) sums of the steps' targets."""
@@ -64,7 +73,16 @@ class Batch(NamedTuple):
 
     def project(self, targets: Array) -> Array:
         """Return the (actions, k) sum of each step's features times its target."""
-        return self.rows.project(self.by_row(targets))
+        _project(self, targets, sums := np.zeros((self.next_allowed.shape[1], self.rows.shape[1])))
+        return sums
+
+
+@kernel
+def _project(batch: Batch, targets: Array, sums: Array) -> None:
+    steps = batch.steps
+    for i in range(len(targets)):
+        if targets[i] != 0:
+            batch.rows.add(steps.state[i], steps.actions[i], steps.counts[i] * targets[i], sums)
 
 
 class Problem(NamedTuple):

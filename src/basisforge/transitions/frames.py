@@ -23,6 +23,12 @@ class FrameStack:
         first, group = distinct_rows(frames)
         return cls(frames[first], group[index])
 
+    def in_use(self) -> tuple[Array, Array]:
+        """Return the numbers of the frames that occur, and the index in terms of those alone."""
+        occurs = np.zeros(len(self.frames), bool)
+        occurs[self.index] = True
+        return np.flatnonzero(occurs), (occurs.cumsum() - 1)[self.index]
+
     def __len__(self) -> int:
         return len(self.index)
 

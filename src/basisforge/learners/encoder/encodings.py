@@ -21,6 +21,7 @@ from basisforge.learners.encoder.settings import EncoderSettings
 from basisforge.learners.encoder.spectrum import Spectrum
 from basisforge.policy.linear import Policy
 from basisforge.solvers.recipes import Design
+from basisforge.solvers.samples import Steps
 from basisforge.transitions.data import Transitions
 
 _POOLING, _MOST_STEPS = 3.0, 250_000
@@ -101,5 +102,4 @@ class Encodings:
         data = self._transitions
         if self._policy is not None:
             return self._policy.choose(data.observations, data.legal)[data.next_state]
-        lowest = data.allowed().argmax(axis=1)[data.next_state]
-        return np.where(data.continued, np.roll(data.actions, -1), lowest)
+        return Steps.of(data).logged_or_lowest(data.allowed())

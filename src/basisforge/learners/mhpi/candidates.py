@@ -7,7 +7,7 @@ import numpy as np
 
 from basisforge.evaluation.scoring import Scorer
 from basisforge.features.logical import AND, LogicalFeatures, Node
-from basisforge.features.rows import SparseRows
+from basisforge.features.rows import SparseRows, action_values
 from basisforge.foundation.arrays import Array
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.policy.linear import Policy
@@ -97,7 +97,7 @@ class Candidates:
     def td_errors(self, state: Representation) -> Array:
         batch = self.batch_for(self.primitives.with_rules((found := self[state]).state.graph))
         training = self.recipes[state.recipe].training
-        values, steps = batch.rows.times(found.weights), batch.steps
+        values, steps = action_values(batch.rows, found.weights), batch.steps
         targets = greedy_targets(values, batch.next_allowed, steps, training.gamma, training.bounds)
         return targets - values[steps.state, steps.actions]
 

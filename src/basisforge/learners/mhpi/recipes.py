@@ -60,7 +60,7 @@ def _smoothings(
     designs = [bucket_design(training, primitives, smoothing) for smoothing in _LOG_SMOOTHINGS]
     *_, pilot = designs[1].recipe(training).iterates([training.merged(primitives)], primitives.k)
     targets = training.targets(
-        primitives.rows(training.transitions.observations).times(pilot.weights)
+        training.policy(primitives, pilot.weights).values(training.transitions.observations)
     )
     errors = held_out_errors(training, designs, targets, stream(settings.seed, "folds"))
     return (_LOG_SMOOTHINGS[errors.sum(axis=1).argmin()],)
