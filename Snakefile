@@ -13,7 +13,10 @@ min_version("9.27")
 plan = load_plan(config, workflow.configfiles)
 PYTHON = Path(sys.executable)
 # A failure's cause goes to the console as well as to the log.
-RUN_STAGE = "{params.python:q} -m basisforge.stages {input.settings:q} 2>&1 | tee {log:q} >&2"
+RUN_STAGE = (
+    "POLARS_MAX_THREADS={threads} {params.python:q} -m basisforge.stages {input.settings:q}"
+    " {threads} 2>&1 | tee {log:q} >&2"
+)
 
 
 rule all:

@@ -53,7 +53,7 @@ def test_after_kill_9_finished_runs_are_kept_and_the_numbers_are_the_same(workfl
     (killed := tmp_path / "killed").mkdir()
     (killed / "config.yaml").write_text(yaml.safe_dump(CONFIG))
     process = subprocess.Popen(
-        [BASISFORGE, "run", "config.yaml"],
+        [BASISFORGE, "run", "config.yaml", "--cores", "1"],
         cwd=killed,
         start_new_session=True,
         stderr=subprocess.DEVNULL,
@@ -109,3 +109,11 @@ def test_a_retry_and_a_larger_sample_ask_for_more():
     small, large = plan.jobs["learn"]
     for need in (plan.memory, plan.minutes):
         assert need("learn", small, 1) < need("learn", small, 2) < need("learn", large, 1)
+
+
+def test_a_lone_job_shares_its_runs_among_the_cores_and_reports_their_failure(workflow, tmp_path):
+    experiment = CONFIG["experiments"]["p"] | {"source": {"domain": "pendulum-pixels"}}
+    printed = workflow(tmp_path, {"experiments": {"p": experiment}}, status=1).stderr
+    assert "threads: 2" in printed
+    assert printed.count("Error: images have no binary primitives") >= 2
+    assert not list(tmp_path.glob("results/policies/**/*.h5"))

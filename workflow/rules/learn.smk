@@ -8,9 +8,10 @@ rule learn:
         plan.log("learn"),
     conda:
         "../../environment.yml"
-    threads: 1
+    threads: learning_threads
     resources:
-        mem_mb=lambda wildcards, attempt: plan.memory("learn", wildcards.key, attempt),
+        mem_mb=lambda wildcards, attempt, threads: threads
+        * plan.memory("learn", wildcards.key, attempt),
         runtime=lambda wildcards, attempt: plan.minutes("learn", wildcards.key, attempt),
     params:
         python=PYTHON,

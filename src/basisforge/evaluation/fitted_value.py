@@ -1,7 +1,7 @@
 """Fitted Q evaluation, on features that owe nothing to the policy being judged."""
 
+import hashlib
 import math
-from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -45,10 +45,9 @@ class FittedValue:
     def __init__(self, training: Training, design: Design, weights: Array | None = None) -> None:
         """`weights` counts each step so many times, for a resample."""
         self.training, self.design = training, design
-        self._batch, (self._first, self._group, _) = (
-            training.batch(design.features),
-            training.distinct,
-        )
+        self._batch = training.batch(design.features)
+        self._first, self._group, _ = training.distinct
+        self._known: dict[bytes, Array] = {}  # many policies make the same choices on a sample
         if weights is not None:
             steps = Steps.of(training.transitions)._replace(counts=weights + 1e-9)
             self._batch = self._batch._replace(steps=steps.merged(self._group))
@@ -59,17 +58,18 @@ class FittedValue:
     def choices(self, policy: Policy) -> Array:
         """Return a policy's action at each of the sample's observations."""
         data = self.training.transitions
-        return policy.choose(take(data.observations, self._first), data.allowed()[self._first])[
-            self._group
-        ]
+        distinct = take(data.observations, self._first)
+        return policy.choose(distinct, data.allowed()[self._first])[self._group]
 
     def weights(self, choices: Array) -> Array:
         """Return the weights of the values of taking `choices` from the next step on."""
-        only = np.eye(self._problem.actions, dtype=bool)[choices[self._first]]
-        problem = self._problem._replace(batches=[self._batch._replace(next_allowed=only)])
-        return deque(fitted_q_iterates(problem, self._iterations, self._regress), maxlen=1)[
-            0
-        ].weights
+        own = choices[self._first]
+        if (key := hashlib.sha256(own.tobytes()).digest()) not in self._known:
+            only = np.eye(self._problem.actions, dtype=bool)[own]
+            problem = self._problem._replace(batches=[self._batch._replace(next_allowed=only)])
+            *_, solution = fitted_q_iterates(problem, self._iterations, self._regress)
+            self._known[key] = solution.weights
+        return self._known[key]
 
     def start_values(self, choices: Array) -> Array:
         data = self.training.transitions

@@ -122,7 +122,9 @@ def _from_model(
 
     The interval reaches half way to the value if every such episode ended as badly as it could.
     """
-    episodes, dynamics = 2000 if fit.is_random else 40, fit.dynamics()
+    # Chance in the simulation should stay small beside chance in the log.
+    episodes = int(np.clip(4 * fit.data.episodes, 400, 2000)) if fit.is_random else 40
+    dynamics = fit.dynamics()
 
     def value(dynamics: Any, seeds: Array) -> float:
         return float(model_scorer(training, dynamics, seeds)(policy).mean())

@@ -49,7 +49,9 @@ def grid_bumps(
         raise InputError(f"`grid` needs a list for each of {inputs.width - 1} numeric columns")
     check_size(int(np.prod([len(axis) for axis in marks], dtype=float)))
     centres = np.array(list(itertools.product([1.0], *marks)))
-    return DenseFeatures(inputs, None, Bumps(centres, np.full(inputs.width, 0.5 / width**2), 1))
+    return DenseFeatures(
+        inputs, None, Bumps.arranged(centres, np.full(inputs.width, 0.5 / width**2), 1)
+    )
 
 
 def spread_bumps(
@@ -69,4 +71,4 @@ def spread_bumps(
             distances, lengths + lengths[place] - 2 * points @ points[place]
         ).clip(0)
     sharpness = np.full(inputs.width, 0.5 / width**2 / (points.var(axis=0).sum() or 1))
-    return DenseFeatures(inputs, None, Bumps(np.array(centres), sharpness, inputs.width))
+    return DenseFeatures(inputs, None, Bumps.arranged(np.array(centres), sharpness, inputs.width))

@@ -1,13 +1,12 @@
 """Compiled steps from one vector to another. Dense features and their actors are chains of them."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from basisforge.features.rows import dot
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import compiled_methods, kernel
+from basisforge.foundation.compiled import compiled_methods, inlined, kernel
 from basisforge.transitions.schema import Schema
 
 CONSTANT, NUMBER, LABEL, MISSING = range(4)
@@ -94,6 +93,11 @@ class Bumps(NamedTuple):
     sharpness: Array  # (in,) the weight of each squared distance
     kept: int
 
+    @classmethod
+    def arranged(cls, centres: Array, sharpness: Array, kept: int) -> "Bumps":
+        """Lay the centres out by input, so that vector instructions run along the bumps."""
+        return cls(np.asfortranarray(centres), sharpness, kept)
+
     @property
     def width(self) -> int:
         return self.kept + len(self.centres)
@@ -105,11 +109,27 @@ class Bumps(NamedTuple):
     def values(self, observation: Array, out: Array) -> None:
         for i in range(self.kept):
             out[i] = observation[i]
-        for i in range(len(self.centres)):
-            distance = 0.0
-            for j in range(len(observation)):
-                distance += self.sharpness[j] * (observation[j] - self.centres[i, j]) ** 2
-            out[self.kept + i] = math.exp(-distance)
+        bumps = out[self.kept :]
+        for i in range(len(bumps)):
+            bumps[i] = 0
+        for j in range(len(observation)):
+            sharpness, value = self.sharpness[j], observation[j]
+            for i in range(len(bumps)):
+                bumps[i] += sharpness * (value - self.centres[i, j]) ** 2
+        for i in range(len(bumps)):
+            bumps[i] = _decay(bumps[i])
+
+
+@inlined
+def _decay(distance: float) -> float:
+    """Return exp(-distance) to within 1e-13. Unlike `math.exp`, it compiles to vector code."""
+    x = min(distance, 100.0) / -256
+    root = 1.0
+    for order in range(9, 0, -1):
+        root = 1 + root * x * (1 / order)
+    for _ in range(8):
+        root *= root
+    return root
 
 
 @compiled_methods

@@ -58,4 +58,5 @@ def from_tree(tree: Group, kind: Any = None) -> Any:
     # Only the table's own entries: a file never names code to import.
     kind = kind or FEATURE_MAPS.load(FEATURE_MAPS.entries[tree["type"]])
     parts = (tree.get(name) for name in kind._fields)
-    return kind(*(from_tree(part) if isinstance(part, Group) else part for part in parts))
+    build = getattr(kind, "arranged", kind)
+    return build(*(from_tree(part) if isinstance(part, Group) else part for part in parts))

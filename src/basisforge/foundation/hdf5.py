@@ -26,6 +26,13 @@ def open_hdf5(path: str | Path) -> h5py.File:
         raise InputError(f"{path} is truncated, damaged or not an HDF5 file ({error})") from None
 
 
+def read_array(file: h5py.File, name: str) -> np.ndarray:
+    """Return a whole dataset. Where there are thousands, `file[name][()]` takes twice as long."""
+    dataset = h5py.h5d.open(file.id, name.encode())
+    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, values := np.empty(dataset.shape, dataset.dtype))
+    return values
+
+
 def write_tree(group: h5py.Group, tree: Mapping[str, Any]) -> None:
     """Store arrays as datasets, `Group`s as groups, and the rest as JSON attributes."""
     for name, value in tree.items():

@@ -73,15 +73,12 @@ class Training:
 
     def batches(self, features: FeatureMap) -> Iterable[Batch]:
         """Return every step, in batches that are kept if they fit and else made on each pass."""
-        data = self.transitions
-        width = (
-            len(self.schema.columns)
-            if isinstance(features, LogicalFeatures | Indicators)
-            else features.k
-        )
-        if data.rest is None and len(data) * width <= _KEPT_NUMBERS:
-            binary = isinstance(features, LogicalFeatures | Indicators)
-            return [self.merged(features) if binary else self.batch(features)]  # type: ignore[arg-type]
+        binary = isinstance(features, LogicalFeatures | Indicators)
+        width, data = len(self.schema.columns) if binary else features.k, self.transitions
+        if data.rest is None:
+            # Binary features are found for every row, and dense ones for each distinct one.
+            if (len(data) if binary else len(self.distinct[0])) * width <= _KEPT_NUMBERS:
+                return [self.merged(features) if binary else self.batch(features)]  # type: ignore[arg-type]
         return Streamed(self, features, _KEPT_NUMBERS // 8 // max(width, 8))
 
     def batch(self, features: FeatureMap) -> Batch:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,6 +54,11 @@ class Plan:
             "megabytes": max([megabytes, *(self.jobs[s][k]["megabytes"] for s, k in after)]),
             "runs": len(runs) if isinstance(runs := settings.get("runs"), list) else 1,
         }
+
+    def threads(self, key: str, cores: int) -> int:
+        """Return how many runs a job learns at once: more than one only if jobs are few."""
+        jobs = self.jobs["learn"]
+        return min(jobs[key]["runs"], cores, math.ceil(2 * cores / len(jobs)))
 
     def memory(self, stage: str, key: str, attempt: int) -> int:
         return round(2 ** (attempt - 1) * (1000 + 8 * self.jobs[stage][key]["megabytes"]))

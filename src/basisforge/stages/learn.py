@@ -1,12 +1,15 @@
 """Stage 2: transition files become policy files."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 from basisforge.domains.simulator import Simulator
 from basisforge.evaluation.holdout import fingerprint, split
+from basisforge.foundation.processes import share_out
 from basisforge.foundation.seeds import derive_seed
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
@@ -27,27 +30,28 @@ def learn_from_log(
 
 def run(job: SimpleNamespace) -> None:
     """Finished runs and checkpoints wait in the job's own folder, where a rerun finds them."""
-    simulator, kind, done = (
-        simulator_from(job.simulator),
-        LEARNERS.load(job.learner),
-        job.work / "done",
-    )
-    for number in job.runs:
-        if run_file(done, number).exists():
-            continue
+    done = job.work / "done"
+    done.mkdir(parents=True, exist_ok=True)
+    left = [number for number in job.runs if not run_file(done, number).exists()]
+    LEARNERS.load(job.learner)  # imported once, before any process is forked
+    share_out(partial(_learn_runs, job), left, job.threads)
+    Path(job.result).parent.mkdir(parents=True, exist_ok=True)
+    done.replace(job.result)
+    shutil.rmtree(job.work)
+
+
+def _learn_runs(job: SimpleNamespace, numbers: Sequence[int]) -> None:
+    simulator, kind = simulator_from(job.simulator), LEARNERS.load(job.learner)
+    for number in numbers:
         seed = derive_seed(job.seed, job.experiment, job.size, number, "learn")
         options = job.options | {"seed": derive_seed(seed, job.options.get("seed", 0))}
         if "checkpoint" in kind.model_fields:
             options["checkpoint"] = job.work / f"run-{number}.checkpoint"
         learner, sample = kind(**options), open_transitions(sample_file(job, number))
-        policy = (
-            learn_from_log(learner, sample, simulator, seed)
-            if job.size == "log"
-            else learner.fit(sample, simulator)
-        )
-        policy.save(job.work / "latest")
-        done.mkdir(exist_ok=True)
-        (job.work / "latest").replace(run_file(done, number))
-    Path(job.result).parent.mkdir(parents=True, exist_ok=True)
-    done.replace(job.result)
-    shutil.rmtree(job.work)
+        if job.size == "log":
+            policy = learn_from_log(learner, sample, simulator, seed)
+        else:
+            policy = learner.fit(sample, simulator)
+        # Saved outside `done`, so that a killed job leaves no scratch file among the results.
+        policy.save(latest := job.work / f"run-{number}.latest")
+        latest.replace(run_file(job.work / "done", number))

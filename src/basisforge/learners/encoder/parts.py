@@ -88,9 +88,8 @@ def _whitened(
     after = sparse.diags_array(1.0 * ~transitions.terminated) @ selection[transitions.next_state]
     block, width = Block([values], now), values.shape[1]
     directions, singular = truncated_spectrum(block.cross(block), width, min(_RANK, width), rng)
-    part = Part(values, now, after, np.eye(width, dtype=np.float32)).mapped(
-        directions[:, singular > 0]
-    )
+    directions = directions[:, singular > 0]
+    part = Part(values @ directions.astype(values.dtype), now, after, directions)
     variances, rotation = np.linalg.eigh(_covariance(part.table, now, part.table, now))
     variances, part = variances.clip(0), part.mapped(rotation)
     total = variances.sum() or 1

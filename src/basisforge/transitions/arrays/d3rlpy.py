@@ -5,26 +5,25 @@ import itertools
 import h5py
 import numpy as np
 
+from basisforge.foundation.hdf5 import read_array
 from basisforge.transitions.arrays.steps import Steps, episode_steps, joined, read_steps
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.options import LogOptions
 
 
 def read_d3rlpy(file: h5py.File, options: LogOptions) -> Transitions:
-    episodes = (_episode(file, number) for number in range(int(file["num_episodes"][()])))
-    return read_steps(joined(episodes), options)
+    # An observation is one array, or a numbered list of them.
+    parts = itertools.takewhile(lambda i: f"observations_0_{i}" in file, itertools.count())
+    suffixes = [f"_{i}" for i in parts] or [""]
+    numbers = range(int(file["num_episodes"][()]))
+    return read_steps(joined(_episode(file, number, suffixes) for number in numbers), options)
 
 
-def _episode(file: h5py.File, number: int) -> Steps:
-    stem = f"observations_{number}"
-    parts = itertools.takewhile(lambda i: f"{stem}_{i}" in file, itertools.count())
-    seen = {f"observation_{i}": file[f"{stem}_{i}"][()] for i in parts} or {
-        "observation": file[stem][()]
+def _episode(file: h5py.File, number: int, suffixes: list[str]) -> Steps:
+    seen = {
+        f"observation{end}": read_array(file, f"observations_{number}{end}") for end in suffixes
     }
-    actions = file[f"actions_{number}"][()]
-    ended = (np.arange(len(actions)) == len(actions) - 1) & bool(file[f"terminated_{number}"][()])
-    return episode_steps(
-        number,
-        seen,
-        {"action": actions, "reward": file[f"rewards_{number}"][()], "terminated": ended},
-    )
+    roles = {role: read_array(file, f"{role}s_{number}") for role in ("action", "reward")}
+    roles["terminated"] = np.zeros(len(roles["action"]), bool)
+    roles["terminated"][-1:] = read_array(file, f"terminated_{number}")
+    return episode_steps(number, seen, roles)

@@ -2,7 +2,9 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from PIL import Image
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
-from basisforge.foundation.hdf5 import open_hdf5
+from basisforge.foundation.hdf5 import open_hdf5, read_array
 from basisforge.transitions.arrays.steps import Steps, episode_steps, joined, read_steps
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.options import LogOptions
@@ -25,15 +27,14 @@ _ROLES = {
     "truncated": "truncations",
 }
 Space = Mapping[str, Any]
+Keys = tuple[str | int, ...]  # the way into a nested space
 
 
 def read_minari(path: Path, options: LogOptions) -> Transitions:
     """Read a dataset's folder, its `data` folder, or its HDF5 file."""
     folder = path.parent if path.is_file() else path / "data" if (path / "data").is_dir() else path
-    hdf5, described = (
-        path if path.is_file() else folder / "main_data.hdf5",
-        folder / "metadata.json",
-    )
+    hdf5 = path if path.is_file() else folder / "main_data.hdf5"
+    described = folder / "metadata.json"
     if not described.is_file():
         raise InputError(f"{described} is missing, so this is not a whole Minari dataset")
     try:
@@ -56,9 +57,22 @@ def read_minari(path: Path, options: LogOptions) -> Transitions:
 def _hdf5_episodes(path: Path, space: Space) -> Iterator[Steps]:
     with open_hdf5(path) as file:
         for number in sorted(int(name[8:]) for name in file if name.startswith("episode_")):
-            group = file[f"episode_{number}"]
-            roles = {role: group[key][()] for role, key in _ROLES.items()}
-            yield episode_steps(number, _observations(group["observations"], space), roles)
+            roles = {
+                role: read_array(file, f"episode_{number}/{key}") for role, key in _ROLES.items()
+            }
+            stored = partial(_hdf5_leaf, file, f"episode_{number}/observations")
+            yield episode_steps(number, _observations(stored, space), roles)
+
+
+def _hdf5_leaf(file: h5py.File, group: str, keys: Keys) -> Array:
+    names = (key if isinstance(key, str) else f"_index_{key}" for key in keys)
+    return read_array(file, "/".join([group, *names]))
+
+
+def _arrow_leaf(column: pl.Series, keys: Keys) -> Array:
+    for key in keys:
+        column = column.struct.field(str(key))
+    return column.to_numpy()
 
 
 def _arrow_episodes(folder: Path, space: Space) -> Iterator[Steps]:
@@ -69,12 +83,11 @@ def _arrow_episodes(folder: Path, space: Space) -> Iterator[Steps]:
             frame = pl.concat([read(path.read_bytes()) for path in paths])
             # Every column has a row for the final observation, in which the others are padding.
             roles = {role: frame[key].to_numpy()[:-1] for role, key in _ROLES.items()}
-            yield episode_steps(number, _observations(frame["observations"], space), roles)
+            stored = partial(_arrow_leaf, frame["observations"])
+            yield episode_steps(number, _observations(stored, space), roles)
 
 
-def _leaves(
-    space: Space, name: str = "", keys: tuple[str | int, ...] = ()
-) -> Iterator[tuple[str, tuple[str | int, ...], Space]]:
+def _leaves(space: Space, name: str = "", keys: Keys = ()) -> Iterator[tuple[str, Keys, Space]]:
     """Yield each array's name, path and space, in the metadata's order."""
     if space["type"] == "Dict":
         for key, part in space["subspaces"].items():
@@ -95,18 +108,12 @@ def _labelled(space: Space) -> list[str]:
     return names
 
 
-def _observations(stored: h5py.HLObject | pl.Series, space: Space) -> dict[str, Array]:
+def _observations(stored: Callable[[Keys], Array], space: Space) -> dict[str, Array]:
     arrays = {}
     for name, keys, leaf in _leaves(space):
-        item = stored
-        for key in keys:
-            if isinstance(item, pl.Series):
-                item = item.struct.field(str(key))
-            else:
-                item = item[key if isinstance(key, str) else f"_index_{key}"]
-        values = item.to_numpy() if isinstance(item, pl.Series) else item[()]
+        values = stored(keys)
         if leaf["type"] == "Box":
-            if values.dtype == object or values[0].size != np.prod(leaf["shape"]):
+            if values.dtype == object or values[0].size != math.prod(leaf["shape"]):
                 values = np.array(
                     [Image.open(io.BytesIO(bytes(row)), formats=["JPEG"]) for row in values]
                 )
