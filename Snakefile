@@ -6,7 +6,7 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 from basisforge.stages.launch import load_plan
-from basisforge.stages.plan_cache import CLOCK
+from basisforge.planning.plan_cache import CLOCK
 
 min_version("9.27")
 

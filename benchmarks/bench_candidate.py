@@ -18,15 +18,14 @@ from basisforge.solvers.training import Training
 def ratio(domain, seed):
     simulator = basisforge.make_simulator(domain)
     sample = basisforge.collect(simulator, seed=seed)
-    primitives, training = primitive_features(sample), Training(sample, simulator.gamma)
+    primitives = primitive_features(sample)
+    training = Training(sample, simulator.gamma)
     nodes = operands(primitives, sample.schema, False)
     state = Representation(tuple(make_rule(OR, nodes[i], nodes[-i]) for i in (3, 5, 7)))
     recipe = Recipe(training, "lspi", 5, 1e-3 * np.eye(primitives.k + 3))
     scorer = RolloutScorer(Rollouts(simulator, sample.schema), np.arange(1))
-    candidates, features = (
-        Candidates(training, primitives, [recipe], scorer),
-        primitives.with_rules(state.graph),
-    )
+    candidates = Candidates(training, primitives, [recipe], scorer)
+    features = primitives.with_rules(state.graph)
     run = (pendulum_rollouts if domain == "pendulum" else finite_rollouts)(simulator, features)
 
     def plain():

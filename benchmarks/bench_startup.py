@@ -18,10 +18,8 @@ experiments:
 
 
 def measure():
-    ours, bare = (
-        quietly(BIN / "basisforge", "--help"),
-        quietly(sys.executable, "-c", "import typer"),
-    )
+    ours = quietly(BIN / "basisforge", "--help")
+    bare = quietly(sys.executable, "-c", "import typer")
     yield "`basisforge --help`", "as a multiple of importing Typer", fastest(ours) / fastest(bare)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "config.yaml").write_text(STUDY)

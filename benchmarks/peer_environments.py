@@ -23,7 +23,10 @@ def run_peer(name, *arguments):
     (version, *installs), home = PEERS[name], FOLDER / ".peers" / name
     python = home / "bin/python"
     if not (home / "installed").exists():
-        subprocess.run(["uv", "venv", "--clear", "--seed", "--python", version, home], check=True)
+        subprocess.run(
+            ["uv", "venv", "--no-project", "--clear", "--seed", "--python", version, home],
+            check=True,
+        )
         for packages in installs:
             subprocess.run([python, "-m", "pip", "install", "-q", *packages.split()], check=True)
         (home / "installed").touch()

@@ -13,8 +13,10 @@ def placed(features, actions, count):
 
 def lspi_weights(rows, sample, gamma):
     """Yield five iterations' weights."""
-    count, legal = len(sample.schema.actions), sample.allowed()[sample.next_state]
-    before, after = placed(rows[sample.state], sample.actions, count), rows[sample.next_state]
+    count = len(sample.schema.actions)
+    legal = sample.allowed()[sample.next_state]
+    before = placed(rows[sample.state], sample.actions, count)
+    after = rows[sample.next_state]
     following = np.roll(sample.actions, -1)
     for _ in range(5):
         change = before - gamma * placed(after * ~sample.terminated[:, None], following, count)
@@ -27,10 +29,12 @@ def lspi_weights(rows, sample, gamma):
 def finite_rollouts(simulator, features):
     """Return a function that runs one episode on a table of the domain's outcomes."""
     model, rng = finite_model(simulator), np.random.default_rng(0)
-    rows, edges = features.rows(model.states).dense(), model.moves.toarray().cumsum(axis=1)
+    rows = features.rows(model.states).dense()
+    edges = model.moves.toarray().cumsum(axis=1)
 
     def run(weights):
-        actions, state = np.where(model.legal, rows @ weights.T, -np.inf).argmax(axis=1), 0
+        actions = np.where(model.legal, rows @ weights.T, -np.inf).argmax(axis=1)
+        state = 0
         for chance in rng.random(simulator.horizon):
             state = edges[state * len(weights) + actions[state]].searchsorted(chance)
             if state == len(rows):
@@ -81,13 +85,15 @@ def pixel_steps(images, steps):
 
 def algorithm_2(sample, k):
     """Run the encoder's algorithm as printed, on dense matrices, for two alternations."""
-    pixels, count = sample.observations[:] / 255, len(sample.schema.actions)
+    pixels = sample.observations[:] / 255
+    count = len(sample.schema.actions)
     raw = placed(pixels[sample.state], sample.actions, count)
     after = pixels[sample.next_state] * ~sample.terminated[:, None]
     outcomes = np.c_[placed(after, np.roll(sample.actions, -1), count), sample.rewards]
     inverse, width = np.zeros(raw.T.shape), pixels.shape[1]
     for action in range(count):
-        rows, columns = sample.actions == action, slice(action * width, (action + 1) * width)
+        rows = sample.actions == action
+        columns = slice(action * width, (action + 1) * width)
         left, values, right = np.linalg.svd(raw[rows, columns], full_matrices=False)
         inverse[columns, rows] = right[:k].T / values[:k] @ left[:, :k].T
     decoder = np.random.default_rng(0).random((k * count, outcomes.shape[1]))

@@ -1,4 +1,4 @@
-"""Run the speed benchmarks and print a table: `uv run python benchmarks/run.py [NAME ...]`."""
+"""Run the speed benchmarks and print tables: `uv run python benchmarks/run.py [NAME ...]`."""
 
 import importlib
 import os
@@ -9,12 +9,24 @@ os.environ.update(
     dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 )
 
-NAMES = ("solver", "candidate", "rollouts", "encoder", "reading", "fitting", "startup", "scale")
+NAMES = "solver candidate rollouts encoder reading fitting startup scale interfaces".split()
+
+
+def cell(value):
+    if isinstance(value, tuple):
+        return "; ".join(map(cell, value))
+    if isinstance(value, str):
+        return value
+    return f"{value:,.{0 if value >= 20 else 1 if value >= 2 else 2}f}"
+
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
         sys.exit(f"unknown benchmark {unknown.pop()!r}. Valid: {', '.join(NAMES)}")
-    print("| Work | Against | Ratio |\n| --- | --- | --- |")
+    columns = None
     for name in sys.argv[1:] or NAMES:
-        for work, against, ratio in importlib.import_module(f"bench_{name}").measure():
-            print(f"| {work} | {against} | {ratio:,.{0 if ratio >= 20 else 2}f} |", flush=True)
+        benchmark = importlib.import_module(f"bench_{name}")
+        if (own := getattr(benchmark, "COLUMNS", ("Work", "Against", "Ratio"))) != columns:
+            print(f"\n| {' | '.join(columns := own)} |\n{'| --- ' * len(own)}|")
+        for row in benchmark.measure():
+            print(f"| {' | '.join(map(cell, row))} |", flush=True)

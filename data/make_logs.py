@@ -30,9 +30,12 @@ def cartpole() -> pl.DataFrame:
 
 def clinic(patients: int = 1200, seed: int = 0) -> pl.DataFrame:
     """Return a made-up ward, in which a high dose cures a high fever but harms weak kidneys."""
-    rng, rows, doses = np.random.default_rng(seed), [], ("none", "low", "high")
+    rng = np.random.default_rng(seed)
+    rows = []
+    doses = ("none", "low", "high")
     for patient in range(1, patients + 1):
-        ward, fever = rng.choice(["general", "icu"], p=[0.7, 0.3]), rng.uniform(37.8, 40.5)
+        ward = rng.choice(["general", "icu"], p=[0.7, 0.3])
+        fever = rng.uniform(37.8, 40.5)
         kidney, tested = rng.uniform(0.6, 2.4), rng.random() < 0.85
         for day in range(1, 13):
             habits = np.array([0.2, 0.5, 0.3] if fever > 39 else [0.4, 0.4, 0.2])

@@ -7,8 +7,8 @@ from basisforge.collection.settings import Samples
 from basisforge.domains.catalogue import DOMAINS, GYMNASIUM
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
-from basisforge.stages.config import Config, Experiment, Figures
-from basisforge.stages.sources import LogSource
+from basisforge.planning.config import Config, Experiment, Figures
+from basisforge.planning.sources import LogSource
 
 ROOT = Path(__file__).parents[1]
 HEAD = """# Configuration

@@ -57,7 +57,9 @@ def exhaustive():
     """Return a finite domain's model, and a sample that has its exact frequencies."""
 
     def sample(simulator, chances):
-        model, dynamics, rows = finite_model(simulator), simulator.dynamics(), []
+        model = finite_model(simulator)
+        dynamics = simulator.dynamics()
+        rows = []
         for place, action in np.argwhere(model.legal):
             for chance in (np.arange(chances) + 0.5) / chances:
                 after = model.states[place].copy()

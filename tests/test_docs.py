@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from basisforge.stages.planning import make_plan
+from basisforge.planning.planner import make_plan
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

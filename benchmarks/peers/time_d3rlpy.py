@@ -7,7 +7,8 @@ import d3rlpy
 import numpy as np
 
 dataset = d3rlpy.dataset.MDPDataset(**np.load(sys.argv[1]))
-learner, silent = d3rlpy.algos.DiscreteCQLConfig().create(), d3rlpy.logging.NoopAdapterFactory()
+learner = d3rlpy.algos.DiscreteCQLConfig().create()
+silent = d3rlpy.logging.NoopAdapterFactory()
 start = time.perf_counter()
 learner.fit(dataset, 5000, 5000, logger_adapter=silent, show_progress=False)
 print(time.perf_counter() - start)

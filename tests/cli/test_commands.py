@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import basisforge
-from basisforge.stages.planning import make_plan
+from basisforge.planning.planner import make_plan
 
 FILES = {"policy.h5", "policy.py", "summary.json", "report.html"}
 
@@ -28,7 +28,8 @@ def contents(folder):
 
 
 def test_inspect_gives_the_files_own_counts(command, clinic):
-    found, frame = json.loads(command("inspect", clinic, "--json").stdout), pl.read_csv(clinic)
+    found = json.loads(command("inspect", clinic, "--json").stdout)
+    frame = pl.read_csv(clinic)
     ended = frame["terminated"].sum()
     assert (found["episodes"], found["terminated"], found["truncated"]) == (
         1200,
@@ -46,10 +47,8 @@ def test_inspect_gives_the_files_own_counts(command, clinic):
 
 
 def test_fit_finds_the_rule_that_made_the_log_and_vouches_for_it(out):
-    summary, act = (
-        json.loads((out / "summary.json").read_text()),
-        runpy.run_path(out / "policy.py")["act"],
-    )
+    summary = json.loads((out / "summary.json").read_text())
+    act = runpy.run_path(out / "policy.py")["act"]
     assert {path.name for path in out.iterdir()} >= FILES
     assert (summary["verdict"], summary["gamma"], summary["evidence"]["episodes"]) == (
         "better",

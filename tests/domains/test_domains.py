@@ -48,10 +48,8 @@ def test_chances_are_uniform_along_an_episode_and_across_seeds():
 
 def test_rollouts_agree_with_the_exact_value():
     maze = basisforge.make_simulator("maze", noise=0.2)
-    policy, model = (
-        basisforge.MHPI(proposals=50).fit(basisforge.collect(maze), maze),
-        finite_model(maze),
-    )
+    policy = basisforge.MHPI(proposals=50).fit(basisforge.collect(maze), maze)
+    model = finite_model(maze)
     exact = policy_values(model, np.eye(4)[policy.choose(model.states, model.legal)], 1.0, 100)[0]
     returns = basisforge.simulate(policy, maze, episodes=20_000).returns
     assert returns.mean() == pytest.approx(exact, abs=4 * returns.std() / 20_000**0.5)

@@ -62,11 +62,14 @@ def test_a_users_mnist_files_show_the_states_digits(tmp_path, form):
 
 
 def test_a_rollout_sees_the_values_that_its_pictures_give():
-    simulator, rng = basisforge.make_simulator("pendulum-pixels"), np.random.default_rng(0)
+    simulator = basisforge.make_simulator("pendulum-pixels")
+    rng = np.random.default_rng(0)
     sample = basisforge.collect(simulator, episodes=20)
     for options in ({"k": 10, "products": False}, {"products": True}, {"preset": "paper"}):
         policy = basisforge.LinearEncoder(**options).fit(sample, simulator)
-        states, actor, values = sample.true_states[:30], simulator.actor(policy, 0), np.empty(3)
+        states = sample.true_states[:30]
+        actor = simulator.actor(policy, 0)
+        values = np.empty(3)
         expected = policy.values(simulator.observe(states, rng))
         for row in [*range(30)] * 2:  # the second time, from what it remembered
             actor.values(states[row], values)

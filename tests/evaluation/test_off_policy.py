@@ -9,7 +9,7 @@ import pytest
 import basisforge
 from basisforge.domains.enumeration import finite_model
 from basisforge.evaluation.behaviour import estimate_support
-from basisforge.evaluation.fitted_value import logged_interval
+from basisforge.evaluation.logged_value import logged_interval
 from basisforge.evaluation.off_policy import Logged
 from basisforge.evaluation.stitching import Stitching
 from basisforge.features.screening import screened_inputs
@@ -95,7 +95,8 @@ def test_the_verdict_holds_the_truth_for_a_good_policy_and_for_a_bad_one(sample,
 def drifting_log(seed, effect, episodes=80, noise_columns=0):
     """A level that should stay near zero, and two actions that push it by `effect`."""
     rng = RNG(seed)
-    actions, level = rng.integers(2, size=(episodes, 25)), rng.normal(size=(episodes, 26))
+    actions = rng.integers(2, size=(episodes, 25))
+    level = rng.normal(size=(episodes, 26))
     for t in range(25):
         level[:, t + 1] = (
             0.8 * level[:, t] + effect * (2 * actions[:, t] - 1) + 0.3 * level[:, t + 1]

@@ -64,7 +64,9 @@ def test_theorem_7_a_predictively_optimal_linear_encoder_has_no_bellman_error(se
 
 def test_theorem_8_a_nonlinear_encoder_can_decode_perfectly_and_still_be_wrong():
     # A cycle of four states whose one raw feature is 0, 1, 2, 3, and a reward in the first.
-    moves, raw, rewards = np.roll(np.eye(4), 1, axis=1), np.arange(4.0), np.eye(4)[0]
+    moves = np.roll(np.eye(4), 1, axis=1)
+    raw = np.arange(4.0)
+    rewards = np.eye(4)[0]
     features = np.c_[(raw + 1) % 4, raw == 0]
     assert np.array_equal(features, np.c_[moves @ raw, rewards])
     sample = exact(features, moves, rewards)

@@ -9,11 +9,9 @@ from basisforge.features.layers import Bumps, apply_layer
 @given(st.integers(0, 1000), st.sampled_from([0.01, 1, 30, 1e200]))
 def test_bumps_are_gaussians_near_and_far(seed, spread):
     rng = np.random.default_rng(seed)
-    points, centres, sharpness = (
-        rng.normal(0, spread, (50, 3)),
-        rng.normal(size=(21, 3)),
-        rng.random(3),
-    )
+    points = rng.normal(0, spread, (50, 3))
+    centres = rng.normal(size=(21, 3))
+    sharpness = rng.random(3)
     with np.errstate(over="ignore"):
         expected = np.exp(-((points[:, None] - centres) ** 2) @ sharpness)
     found = apply_layer(Bumps.arranged(centres, sharpness, 1), points)

@@ -40,7 +40,8 @@ def test_a_feature_is_on_exactly_where_its_formula_holds(rng):
     features = FEATURES.with_rules(rules := sorted(set(rules)))
     assert features.nodes() == rules
     for _ in range(20):
-        angle, ward = rng.choice([np.nan, -1, -0.02, 0, 0.5]), rng.choice([-1, 0, 1])
+        angle = rng.choice([np.nan, -1, -0.02, 0, 0.5])
+        ward = rng.choice([-1, 0, 1])
         values = {
             "angle": angle,
             "ward": ward,

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from typing import NamedTuple
@@ -7,6 +8,7 @@ import numba
 import basisforge.domains.maze  # noqa: F401  (defines a compiled method named `step`)
 
 CALLEE = "from basisforge.foundation.compiled import inlined\n@inlined\ndef f(): return {}\n"
+DOUBLING = "from basisforge.foundation.compiled import kernel\n@kernel\ndef double(x): return 2 * x"
 CALLER = """
 from basisforge.foundation.compiled import kernel
 from callee import f
@@ -33,3 +35,26 @@ class Clock(NamedTuple):
 
 def test_compiled_methods_do_not_hide_the_fields_of_other_tuples():
     assert numba.njit(lambda clock: clock.step)(Clock(3)) == 3
+
+
+def test_jobs_that_compile_at_once_each_get_their_own_signature(tmp_path):
+    (tmp_path / "doubling.py").write_text(DOUBLING)
+    code = "from doubling import double; print(double({}), len(double.stats.cache_hits))".format
+    for hits in "01":
+        jobs = [
+            subprocess.Popen(
+                [sys.executable, "-Bc", code(x)], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+            )
+            for x in (7, 7.0, 7j)
+        ]
+        assert [job.communicate()[0].split() for job in jobs] == [
+            [x, hits] for x in ("14", "14.0", "14j")
+        ]
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "doubling.py").write_text(DOUBLING)
+    (blocked := tmp_path / "__pycache__").write_text("a file in the way, which stops root too")
+    env = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
+    code = "from doubling import double; print(double(4))"
+    assert subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=env) == b"8\n"

@@ -6,8 +6,9 @@ from scipy import linalg
 import basisforge
 from basisforge.evaluation.exact import ExactMetrics
 from basisforge.features.layers import apply_layer
-from basisforge.learners.encoder.blocks import block_spectra, projected_targets, raw_features
+from basisforge.learners.encoder.blocks import block_spectra, projected_targets
 from basisforge.learners.encoder.discovery import Targets, alternate, closed_form
+from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.training import Training
 from basisforge.transitions.assembly import Decisions, assemble
@@ -29,7 +30,7 @@ def wide_table(rows=400, width=11):
 
 def written_out(sample, rank):
     """Return the truncated block-diagonal A and [A′, R] as the paper has them."""
-    raw = apply_layer(raw_features(sample).inputs, sample.observations)
+    raw = apply_layer(RawFeatures.of(sample).inputs, sample.observations)
     blocks = np.eye(2)[sample.actions][:, :, None] * raw[sample.state][:, None]
     for action in range(2):
         left, values, right = np.linalg.svd(blocks[:, action], full_matrices=False)
@@ -40,7 +41,7 @@ def written_out(sample, rank):
 
 
 def targets_of(sample, rank):
-    raw = raw_features(sample)
+    raw = RawFeatures.of(sample)
     spectra = block_spectra(sample, raw, rank, RNG(0))
     targets = projected_targets(sample, raw, spectra, np.roll(sample.actions, -1))
     return targets, np.concatenate([spectrum.values for spectrum in spectra])
@@ -70,7 +71,8 @@ def test_each_stopping_rule_ends_the_alternation():
 
 @pytest.mark.parametrize("solver", ["lspi", "fitted-q"])
 def test_a_supervised_encoder_solves_on_the_features_a_times_e(solver):
-    sample, options = wide_table(), {"gamma": 0, "ridge": 1e-9, "products": False, "solver": solver}
+    sample = wide_table()
+    options = {"gamma": 0, "ridge": 1e-9, "products": False, "solver": solver}
     policy = basisforge.LinearEncoder(k=2, rank=8, **options).fit(sample)
     raw, outcomes = written_out(sample, 8)
     features = np.linalg.svd(raw @ np.linalg.pinv(raw, 1e-10) @ outcomes)[0][:, :4]
@@ -130,7 +132,8 @@ def test_new_episodes_join_the_sample_between_updates(pixels):
 
 def test_products_pass_the_floor_that_linear_features_meet_in_blackjack():
     game = basisforge.make_simulator("blackjack-digits")
-    sample, exact = basisforge.collect(game, episodes=30_000), ExactMetrics(game)
+    sample = basisforge.collect(game, episodes=30_000)
+    exact = ExactMetrics(game)
     linear, default = (
         basisforge.LinearEncoder(preset=p).fit(sample, game) for p in ("paper", None)
     )

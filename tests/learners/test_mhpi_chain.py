@@ -42,7 +42,8 @@ def all_rules(features):
 
 
 def all_moves(proposal, state):
-    kinds, rules = 3 + (proposal.recipes > 1), all_rules([*proposal.primitives, *state.graph])
+    kinds = 3 + (proposal.recipes > 1)
+    rules = all_rules([*proposal.primitives, *state.graph])
     moves = {Move(ADD, rule): proposal.add_probability(state, rule) / kinds for rule in rules}
     assert sum(moves.values()) == pytest.approx(1 / kinds)
     for kind, options in ((REMOVE, headers(state.graph)), (MUTATE, state.graph)):
@@ -61,7 +62,8 @@ def enumerated_posterior(states, posterior):
 
 
 def stationary_distribution(states, posterior, proposal):
-    numbers, flow = {state: i for i, state in enumerate(states)}, np.zeros((len(states),) * 2)
+    numbers = {state: i for i, state in enumerate(states)}
+    flow = np.zeros((len(states),) * 2)
     for state in states:
         for move, chance in all_moves(proposal, state).items():
             if (after := proposal.apply(state, move)) is not None:
@@ -80,7 +82,8 @@ def informed_search():
     """Real scores and real suggestions, on a maze of four cells with two recipes."""
     maze = basisforge.make_simulator("maze", layout=["S.", ".G"], noise=0.3)
     sample = basisforge.collect(maze, steps=60, collector="random")
-    primitives, training = primitive_features(sample, 10), Training(sample, 0.9)
+    primitives = primitive_features(sample, 10)
+    training = Training(sample, 0.9)
     recipes = [Recipe(training, solver, 5, 0.1 * np.eye(6)) for solver in ("lspi", "fitted-q")]
     candidates = Candidates(training, primitives, recipes, lambda policy: policy.weights.ravel())
     nodes = operands(primitives, sample.schema, False)
@@ -102,10 +105,8 @@ def test_a_long_chain_visits_states_as_often_as_the_posterior_says(search):
     proposal, posterior = search()
     states, steps = all_states(proposal), 200_000
     chain = itertools.islice(metropolis_hastings(posterior, proposal, Random(1)), steps)
-    visits, expected = (
-        Counter(sample.state for sample in chain),
-        enumerated_posterior(states, posterior),
-    )
+    visits = Counter(sample.state for sample in chain)
+    expected = enumerated_posterior(states, posterior)
     shares = np.array([visits[state] for state in states]) / steps
     assert np.abs(shares - expected).sum() / 2 < 0.07
     sizes = [len(state.graph) for state in states]

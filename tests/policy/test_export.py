@@ -65,7 +65,8 @@ def test_the_export_picks_the_librarys_action(log, learner):
 def test_an_image_policy_exports_too():
     sample = basisforge.collect(basisforge.make_simulator("pendulum-pixels"), episodes=20)
     policy = basisforge.LinearEncoder(preset="paper", k=10).fit(sample)
-    act, images = exported(policy), sample.observations[:30].reshape(30, 2, 35, 52)
+    act = exported(policy)
+    images = sample.observations[:30].reshape(30, 2, 35, 52)
     assert [act(image.tolist()) for image in images] == list(map(policy.act, images))
 
 
@@ -88,7 +89,8 @@ def test_a_bad_observation_is_named_by_both(log):
 
 @pytest.mark.parametrize("learner", [LEARNERS[2], LEARNERS[5]], ids=["rules", "encoder"])
 def test_an_explanations_parts_add_up_to_the_lead(log, learner):
-    policy, case = learner.fit(log), {NAME: 1.0, "ward": "icu", "awake": True}
+    policy = learner.fit(log)
+    case = {NAME: 1.0, "ward": "icu", "awake": True}
     action, runner_up, reasons = basisforge.explain(policy, case)
     values = dict(
         zip(log.schema.actions, policy.values(log.schema.encode(case)[None])[0], strict=True)

@@ -17,10 +17,8 @@ def test_a_browser_shows_the_answer_first_and_a_users_text_as_text(command, root
     flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (
         os.geteuid() == 0
     )
-    address, profile = (
-        (tmp_path / "out/report.html").as_uri(),
-        f"--user-data-dir={tmp_path / 'profile'}",
-    )
+    address = (tmp_path / "out/report.html").as_uri()
+    profile = f"--user-data-dir={tmp_path / 'profile'}"
     page = subprocess.run(
         [browser, *flags.split(), profile, address], capture_output=True, text=True, timeout=120
     ).stdout

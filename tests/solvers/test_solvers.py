@@ -19,7 +19,8 @@ def plain_lspi(features, actions, rewards, following, terminated, count, gamma, 
     def placed(rows, chosen):
         return (np.eye(count)[chosen][:, :, None] * rows[:, None]).reshape(len(rows), -1)
 
-    weights, before = np.zeros((count, features.shape[1])), placed(features, actions)
+    weights = np.zeros((count, features.shape[1]))
+    before = placed(features, actions)
     for _ in range(iterations):
         after = placed(following, (following @ weights.T).argmax(axis=1)) * ~terminated[:, None]
         system = before.T @ (before - gamma * after) + 1e-3 * np.eye(weights.size)
@@ -89,7 +90,8 @@ def test_a_mask_binds_in_the_backup():
 
 
 def test_running_out_of_iterations_is_reported():
-    sample, options = random_sample(0, False), {"n_actions": 3, "gamma": 0.5}
+    sample = random_sample(0, False)
+    options = {"n_actions": 3, "gamma": 0.5}
     assert basisforge.lspi(*sample, **options, max_iterations=1)[1:] == (False, 1)
     assert basisforge.lspi(*sample, **options, max_iterations=50).converged
 

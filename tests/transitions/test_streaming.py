@@ -35,7 +35,8 @@ def test_the_sample_and_the_rest_hold_every_step_once_in_whole_episodes(both):
 @pytest.mark.parametrize("solver", ["lspi", "fitted-q"])
 @pytest.mark.parametrize("basis", [primitive_features, lambda t: polynomial(table_inputs(t), 3)])
 def test_streaming_gives_the_weights_of_solving_in_memory(both, basis, solver, kept, monkeypatch):
-    learner, design = basisforge.FixedBasis(solver=solver, iterations=4), Design(basis(both[0]))
+    learner = basisforge.FixedBasis(solver=solver, iterations=4)
+    design = Design(basis(both[0]))
     expected = learner.solve(training.Training(both[0], 0.95), design).weights
     monkeypatch.setattr(training, "_KEPT_NUMBERS", kept)
     streamed = learner.solve(training.Training(both[1], 0.95), design).weights

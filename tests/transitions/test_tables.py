@@ -190,7 +190,8 @@ def test_without_an_episode_column_episodes_break_where_the_next_state_does_not_
 
 
 def test_inspect_points_out_time_limits_identifiers_and_leaks():
-    episode, gain = np.repeat(np.arange(30), 10), np.random.default_rng(0).normal(size=300)
+    episode = np.repeat(np.arange(30), 10)
+    gain = np.random.default_rng(0).normal(size=300)
     frame = pl.DataFrame(
         {
             "episode": episode,

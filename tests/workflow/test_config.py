@@ -3,8 +3,8 @@ import re
 import pytest
 
 from basisforge import InputError
-from basisforge.stages.layout import folder_name
-from basisforge.stages.planning import make_plan
+from basisforge.planning.layout import folder_name
+from basisforge.planning.planner import make_plan
 
 GOOD = {"source": {"domain": "maze"}, "methods": {"m": {"learner": "mhpi"}}}
 

@@ -13,23 +13,23 @@ import yaml
 
 import basisforge
 from basisforge.learners.mhpi.candidates import Candidates
-from basisforge.stages.planning import make_plan
+from basisforge.planning.planner import make_plan
 
 METHOD = {"learner": "mhpi", "proposals": 300, "checkpoint_seconds": 0.05}
 CONFIG = {
     "experiments": {"p": {"source": {"domain": "pendulum"}, "runs": 2, "methods": {"m": METHOD}}}
 }
-BASISFORGE, METRICS = Path(sys.executable).with_name("basisforge"), "results/metrics.csv"
+BASISFORGE = Path(sys.executable).with_name("basisforge")
+METRICS = "results/metrics.csv"
 
 
 def test_a_chain_resumes_from_its_checkpoint_and_ends_as_an_unbroken_one(tmp_path, monkeypatch):
     pendulum = basisforge.make_simulator("pendulum")
-    sample, options = basisforge.collect(pendulum), {"budget": 400_000, "checkpoint_seconds": 0}
-    unbroken, calls, evaluate = (
-        basisforge.MHPI(**options).fit(sample, pendulum),
-        [],
-        Candidates.evaluate,
-    )
+    sample = basisforge.collect(pendulum)
+    options = {"budget": 400_000, "checkpoint_seconds": 0}
+    unbroken = basisforge.MHPI(**options).fit(sample, pendulum)
+    calls = []
+    evaluate = Candidates.evaluate
 
     def counted(candidates, state):
         calls.append(state)

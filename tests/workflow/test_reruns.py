@@ -30,7 +30,9 @@ def batches(stages, method, size=200, names=("0-1", "2-3")):
 
 class Project:
     def __init__(self, folder, workflow):
-        self.folder, self._workflow, self.config = folder, workflow, copy.deepcopy(CONFIG)
+        self.folder = folder
+        self._workflow = workflow
+        self.config = copy.deepcopy(CONFIG)
         self.maze = self.config["experiments"]["maze"]
 
     def run(self, *options):
@@ -93,10 +95,8 @@ def test_a_learners_code_reruns_the_methods_that_use_it(project):
 
 
 def test_an_edit_to_a_compiled_solver_takes_effect_and_collects_nothing(project):
-    path, policy = (
-        project.folder / "src/basisforge/solvers/least_squares.py",
-        "results/policies/log/a/log/runs-0-9/run-0.h5",
-    )
+    path = project.folder / "src/basisforge/solvers/lstdq.py"
+    policy = "results/policies/log/a/log/runs-0-9/run-0.h5"
     before = basisforge.load_policy(project.folder / policy).weights
     path.write_text(path.read_text().replace("out[j, i] = matrix", "out[j, i] = 2 * matrix"))
     assert {job.split()[0] for job in project.run()} == {

@@ -66,7 +66,7 @@ def fit(
 
     Writes policy.h5, policy.py, summary.json and report.html, and replaces only its own files.
     """
-    from basisforge.stages.fit import fit_log, parse_settings
+    from basisforge.cli.fit import fit_log, parse_settings
 
     size = "max_rules" if learner == "mhpi" else "max_features"
     given = {"gamma": gamma, "seed": seed, size: max_features, "seconds": seconds}
@@ -93,7 +93,7 @@ def evaluate(
     """Judge a saved policy on another log, or in a simulator."""
     if (log is None) == (env is None):
         raise InputError("give either --log or --env")
-    from basisforge.stages.judging import judge_in_environment, judge_on_log
+    from basisforge.cli.evaluate import judge_in_environment, judge_on_log
 
     saved = basisforge.load_policy(policy)
     found = (
@@ -114,7 +114,7 @@ def predict(
     explain: Annotated[bool, Option("--explain", help="Add the features that decided.")] = False,
 ) -> None:
     """Add the recommended action to each row of a table."""
-    from basisforge.stages.predict import predict
+    from basisforge.cli.predict import predict
 
     predict(basisforge.load_policy(policy), table, options, out, explain)
 

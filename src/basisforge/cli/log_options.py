@@ -66,7 +66,8 @@ def _log_options(
 
 def reads_a_log(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the shared options, gathered into its first argument."""
-    shared, signature = inspect.signature(_log_options).parameters, inspect.signature(command)
+    shared = inspect.signature(_log_options).parameters
+    signature = inspect.signature(command)
 
     @functools.wraps(command)
     def gathering(**given: Any) -> None:

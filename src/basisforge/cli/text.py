@@ -8,7 +8,8 @@ _LABELS_SHOWN = 8
 
 
 def describe_log(found: Mapping[str, Any]) -> str:
-    lengths, kinds = found["episode_length"], {c["name"]: _column(c) for c in found["observation"]}
+    lengths = found["episode_length"]
+    kinds = {c["name"]: _column(c) for c in found["observation"]}
     lines = [
         f"{found['transitions']:,} transitions in {found['episodes']:,} episodes "
         f"of {lengths['min']:,} to {lengths['max']:,} steps",

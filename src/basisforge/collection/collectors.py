@@ -67,7 +67,8 @@ def record(
     horizon = settings.horizon or simulator.horizon
     remaining = size if settings.unit == "steps" else size * horizon
     tape = Tape.blank(min(horizon, remaining), simulator.new_state(), actions)
-    scratch, seeds = (np.zeros(actions), np.empty(actions, bool)), episode_seeds(rng, 2)
+    scratch = (np.zeros(actions), np.empty(actions, bool))
+    seeds = episode_seeds(rng, 2)
     pieces, ends = [], []
     for episode in progress(range(size), "collecting episodes"):
         if episode % 1024 == 0:
@@ -88,7 +89,8 @@ def _assemble(
     simulator: Simulator, rng: np.random.Generator, tape: Tape, lengths: Any, ended: Any
 ) -> Transitions:
     episode = np.repeat(np.arange(len(lengths)), lengths)
-    state, last = np.arange(len(episode)) + episode, np.diff(episode, append=-1) != 0
+    state = np.arange(len(episode)) + episode
+    last = np.diff(episode, append=-1) != 0
     if not np.isfinite(tape.rewards[state]).all() or np.isinf(tape.states).any():
         raise InputError("the simulator gave a reward or an observation that is not finite")
     hidden = simulator.observed_schema() != simulator.state_schema()

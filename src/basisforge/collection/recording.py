@@ -24,7 +24,8 @@ class Tape(NamedTuple):
     @classmethod
     def blank(cls, steps: int, state: Array, actions: int) -> "Tape":
         rows = steps + 1
-        states, legal = np.empty((rows, len(state)), state.dtype), np.empty((rows, actions), bool)
+        states = np.empty((rows, len(state)), state.dtype)
+        legal = np.empty((rows, actions), bool)
         return cls(states, legal, np.empty(rows, np.int64), np.empty(rows), np.empty(rows))
 
 

@@ -133,7 +133,8 @@ class BlackjackDigits(Simulator):
         return replace(self.state_schema(), columns=(), image=(3, SIDE, SIDE))
 
     def start_states(self) -> tuple[Array, Array]:
-        hands, cards = sorted(_drawn_to(12, 0, 0).items()), Counter(CARDS).items()
+        hands = sorted(_drawn_to(12, 0, 0).items())
+        cards = Counter(CARDS).items()
         states = [(ace, total, card) for (total, ace), _ in hands for card, _ in cards]
         chances = [chance * count / len(CARDS) for _, chance in hands for _, count in cards]
         return np.array(states, float), np.array(chances)

@@ -35,7 +35,8 @@ def photograph(camera: Camera, states: Array, shape: tuple[int, ...]) -> FrameSt
 def watching(camera: Camera, parts: int, first: Linear, *rest: Any) -> Actor:
     """Return the actor for states of a policy whose layers start from the pixels."""
     matrix = first.matrix.reshape(first.width, parts, -1)
-    codes, known = np.empty((camera.frames, parts, first.width)), np.zeros(camera.frames, bool)
+    codes = np.empty((camera.frames, parts, first.width))
+    known = np.zeros(camera.frames, bool)
     return chained(
         _Watching(camera, matrix, codes, known, np.empty(matrix.shape[2], np.uint8)), *rest
     )

@@ -51,10 +51,8 @@ def _from_files(place: Path) -> tuple[Array, Array]:
     try:
         if len(paths) == 1:
             with np.load(paths[0], allow_pickle=False) as arrays:
-                images, labels = (
-                    arrays["x_train"].astype(np.uint8, casting="safe"),
-                    arrays["y_train"],
-                )
+                images = arrays["x_train"].astype(np.uint8, casting="safe")
+                labels = arrays["y_train"]
         else:
             contents = [
                 gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes()

@@ -18,9 +18,11 @@ def finite_model(simulator: Simulator) -> FiniteModel:
         raise InputError(f"{type(simulator).__name__} is not a finite domain")
     edges = np.unique(edges)
     chances = list(zip((edges[:-1] + edges[1:]) / 2, np.diff(edges), strict=True))
-    dynamics, actions = simulator.dynamics(), len(simulator.state_schema().actions)
+    dynamics = simulator.dynamics()
+    actions = len(simulator.state_schema().actions)
     starts, start = simulator.start_states()
-    states, numbers = list(starts), {state.tobytes(): i for i, state in enumerate(starts)}
+    states = list(starts)
+    numbers = {state.tobytes(): i for i, state in enumerate(starts)}
     legal, rewards, moves = [], [], []
 
     def number(state: Array) -> int:

@@ -146,7 +146,8 @@ class GymnasiumSimulator(Simulator):
 
     def _order(self, schema: Schema) -> list[int]:
         """Match columns by name where the names are the environment's, and else by position."""
-        own, names = [item.column.name for item in self._columns], [c.name for c in schema.columns]
+        own = [item.column.name for item in self._columns]
+        names = [c.name for c in schema.columns]
         return [own.index(n) for n in names] if set(own) == set(names) else list(range(len(own)))
 
     def succeeded(self, episodes: Episodes) -> Array | None:

@@ -20,7 +20,9 @@ FORCE, FORCE_NOISE, MAX_VELOCITY, START_RANGE = 50.0, 10.0, 2.0, 0.2
 
 @inlined
 def acceleration(angle: float, velocity: float, force: float) -> float:
-    sin, cos, share = math.sin(angle), math.cos(angle), 1 / (POLE_MASS + CART_MASS)
+    sin = math.sin(angle)
+    cos = math.cos(angle)
+    share = 1 / (POLE_MASS + CART_MASS)
     lever = share * POLE_MASS * LENGTH
     push = GRAVITY * sin - lever * velocity**2 * sin * cos - share * cos * force
     return push / (4 * LENGTH / 3 - lever * cos**2)

@@ -50,7 +50,8 @@ class PoleCamera(NamedTuple):
 @inlined
 def _reach(pivot: float, offset: float, size: int) -> range:
     """Return the rows, or the columns, that the pole's glow can light."""
-    low, high = pivot + min(offset, 0) - GLOW, pivot + max(offset, 0) + GLOW
+    low = pivot + min(offset, 0) - GLOW
+    high = pivot + max(offset, 0) + GLOW
     return range(max(int(low), 0), min(int(high) + 1, size))
 
 
@@ -61,11 +62,11 @@ class PendulumPixels(Pendulum):
     paper: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "encoder": {"k": 50},
         "random-projection": {"k": 50},
-        # The paper gives no ridge. With less, LSPI on its RBFs oscillates on large samples.
+        # The paper gives no ridge. With a fixed one, LSPI oscillates once the sample is large.
         "lspi": {
             "grid": [[-math.pi / 4, 0, math.pi / 4], [-1, 0, 1]],
             "iterations": 20,
-            "ridge": 0.3,
+            "ridge_per_step": 5e-5,
         },
     }
 

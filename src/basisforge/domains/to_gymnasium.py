@@ -16,8 +16,10 @@ class DomainEnv(gymnasium.Env[Array, Any]):
 
     def __init__(self, domain: str, render_mode: None = None, **options: Any) -> None:
         self._simulator = make_simulator(domain, **options)
-        self._dynamics, self._state = self._simulator.dynamics(), self._simulator.new_state()
-        self._actions, self._steps = len(self._simulator.observed_schema().actions), 0
+        self._dynamics = self._simulator.dynamics()
+        self._state = self._simulator.new_state()
+        self._actions = len(self._simulator.observed_schema().actions)
+        self._steps = 0
         if image := self._simulator.observed_schema().image:
             self.observation_space = gymnasium.spaces.Box(0, 255, image, np.uint8)
         else:

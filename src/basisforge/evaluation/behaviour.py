@@ -51,14 +51,15 @@ def estimate_support(
         table_design(training, 3),
     )
     for design in filter(None, designs):
-        rows, group = training.batch(design.features).rows, training.distinct[1][data.state]
+        rows = training.batch(design.features).rows
+        group = training.distinct[1][data.state]
         guesses = action_values(rows, _fit(design, rows, group[~held_out], errors[~held_out]))[
             group
         ]
         if (error := np.mean(((errors - guesses) * legal)[held_out] ** 2)) < least:
-            least, best = (
-                error,
-                best._replace(features=design.features, weights=_fit(design, rows, group, errors)),
+            least = error
+            best = best._replace(
+                features=design.features, weights=_fit(design, rows, group, errors)
             )
     return best
 
@@ -67,7 +68,8 @@ def _fit(design: Design, rows: Rows, group: Array, targets: Array) -> Array:
     """Return the ridge weights for each column of the targets."""
     sums = np.column_stack([np.bincount(group, column, rows.shape[0]) for column in targets.T])
     counts = np.bincount(group, minlength=rows.shape[0]).astype(float)
-    place, nothing = np.arange(len(counts)), np.zeros(len(counts), np.int64)
+    place = np.arange(len(counts))
+    nothing = np.zeros(len(counts), np.int64)
     steps = Steps(place, place, nothing, nothing, counts, counts > 0, counts)
     batch = Batch(rows, rows, np.ones((len(counts), 1), bool), steps)
     assert design.penalty is not None

@@ -20,7 +20,8 @@ class ExactMetrics:
 
     def __call__(self, policy: Policy, seed: int) -> dict[str, float]:
         model, simulator, best = self._model, self._simulator, self._optimal.max(axis=1)
-        states, legal = np.tile(model.states, (_DRAWS, 1)), np.tile(model.legal, (_DRAWS, 1))
+        states = np.tile(model.states, (_DRAWS, 1))
+        legal = np.tile(model.legal, (_DRAWS, 1))
         seen = simulator.observe(states, stream(seed, "looks")) if policy.schema.image else states
         values = policy.values(seen).max(axis=1, where=legal, initial=-np.inf).reshape(_DRAWS, -1)
         actions = policy.choose(seen, legal).reshape(_DRAWS, -1)

@@ -2,33 +2,21 @@
 
 import hashlib
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from basisforge.evaluation.intervals import Interval, mean_interval
-from basisforge.features.dense import DenseFeatures
 from basisforge.features.rows import action_values
-from basisforge.features.screening import screened_inputs
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import kernel
 from basisforge.policy.linear import Policy
-from basisforge.solvers.designs import (
-    bump_design,
-    pixel_design,
-    pooled,
-    quadratic_design,
-    table_design,
-)
 from basisforge.solvers.fitted_q import fitted_q_iterates
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.regression import regression
-from basisforge.solvers.samples import Steps, return_bounds
+from basisforge.solvers.samples import Steps
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import take
 
-_LONGEST, _MOST_STEPS = 2_000, 400_000
+_LONGEST = 2_000
 
 
 def full_horizon(transitions: Transitions, gamma: float, neglected: float = 0.002) -> int:
@@ -79,77 +67,3 @@ class FittedValue:
     def action_values(self, choices: Array) -> Array:
         values = action_values(self._batch.rows, self.weights(choices))
         return values.clip(*self.training.bounds)[self._group]
-
-
-def evaluation_design(training: Training, targets: Array, rng: np.random.Generator) -> Design:
-    """Return the basis that best predicts these one-step targets on held-out episodes."""
-    data = training.transitions
-    if data.schema.image:
-        return pixel_design(training, rng)
-    inputs = screened_inputs(data)
-    designs = [
-        *(
-            bump_design(training, inputs, width, ridge, rng)
-            for width, ridge in ((1, 1e-3), (0.4, 0.03), (0.7, 3))
-        ),
-        *(quadratic_design(inputs, ridge) for ridge in (1, 30)),
-        *(table_design(training, ridge) for ridge in (0.3, 10)),
-        pooled(DenseFeatures(inputs), 300),
-    ]
-    usable = list(filter(None, designs))
-    return usable[held_out_errors(training, usable, targets, rng).sum(axis=1).argmin()]
-
-
-def held_out_errors(
-    training: Training, designs: list[Design], targets: Array, rng: np.random.Generator
-) -> Array:
-    """Return (designs, held-out steps) squared errors of a regression on the other steps."""
-    data, errors = training.transitions, []
-    held_out, state = data.folds(4, rng) == 0, training.distinct[1][data.state]
-    steps = Steps.of(data)._replace(state=state, counts=~held_out + 1e-9)
-    for design in designs:
-        batch = training.batch(design.features)._replace(steps=steps)
-        problem = design.recipe(training).problem([batch], design.features.k)
-        weights = regression(problem)(batch.project(targets)[:, :, None])[:, :, 0]
-        guesses = action_values(batch.rows, weights).clip(*training.bounds)
-        errors.append((guesses[state, data.actions] - targets)[held_out] ** 2)
-    return np.array(errors)
-
-
-def logged_values(transitions: Transitions, gamma: float, rng: np.random.Generator) -> Array:
-    """Return each step's discounted return, with a fitted value after the record stops."""
-    data, tails = transitions, np.zeros(len(transitions))
-    if (open_ended := ~data.continued & ~data.terminated).any():
-        # With every action taken for the same one, fitted Q gives the behaviour's own value.
-        blind = replace(
-            data, schema=replace(data.schema, actions=(0,)), actions=0 * data.actions, legal=None
-        )
-        training = Training(blind, gamma)
-        design = evaluation_design(training, _to_come(data, gamma, tails), rng)
-        values = FittedValue(training, design).action_values(np.zeros(len(data.observations), int))
-        tails[open_ended] = values[data.next_state[open_ended], 0]
-    return _to_come(data, gamma, tails)
-
-
-def logged_interval(
-    transitions: Transitions, gamma: float, rng: np.random.Generator
-) -> Interval | None:
-    """Return the value of the policy that wrote a log, or None for a single episode."""
-    data = transitions.thinned(_MOST_STEPS)
-    if data.episodes < 2:
-        return None
-    return mean_interval(logged_values(data, gamma, rng)[data.first_steps]).clipped(
-        *return_bounds(data, gamma)
-    )
-
-
-def _to_come(data: Transitions, gamma: float, tails: Array) -> Array:
-    _accumulate(values := data.rewards + gamma * tails, data.continued, float(gamma))
-    return values
-
-
-@kernel
-def _accumulate(values: Array, continued: Array, gamma: float) -> None:
-    for step in range(len(values) - 2, -1, -1):
-        if continued[step]:
-            values[step] += gamma * values[step + 1]

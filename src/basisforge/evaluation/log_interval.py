@@ -8,15 +8,13 @@ from scipy.special import stdtrit
 
 from basisforge.domains.chance import episode_seeds
 from basisforge.evaluation.behaviour import estimate_support
-from basisforge.evaluation.fitted_value import (
-    FittedValue,
-    full_horizon,
-    logged_interval,
-)
+from basisforge.evaluation.fitted_value import FittedValue, full_horizon
 from basisforge.evaluation.holdout import LEAST_EPISODES
 from basisforge.evaluation.intervals import Interval, mean_interval
+from basisforge.evaluation.judging import model_scorer
+from basisforge.evaluation.logged_value import logged_interval
 from basisforge.evaluation.model_fitting import ModelFit, can_model
-from basisforge.evaluation.off_policy import Logged, model_scorer
+from basisforge.evaluation.off_policy import Logged
 from basisforge.evaluation.stitching import Stitching
 from basisforge.evaluation.verdict import Verdict, compare, too_few_episodes
 from basisforge.features.screening import screened_inputs
@@ -43,7 +41,9 @@ def judge(
 
     `whole` is the log that they come from. It only sharpens what is known of the log's own policy.
     """
-    rng, gamma, data = stream(seed, "verdict"), policy.gamma, held_out.thinned(_MOST_STEPS)
+    rng = stream(seed, "verdict")
+    gamma = policy.gamma
+    data = held_out.thinned(_MOST_STEPS)
     whole = data if whole is None else whole.thinned(4 * _MOST_STEPS)
     if data.episodes < LEAST_EPISODES:
         return too_few_episodes()
@@ -73,11 +73,9 @@ def _combined(
     policy: Policy, logged: Logged, whole: Transitions, own: float, rng: np.random.Generator
 ) -> tuple[Interval, dict[str, float]]:
     """Return the leading estimator's interval, widened by the others' gaps, and every estimate."""
-    data, training, sample_size = (
-        logged.data,
-        logged.fitted.training,
-        logged.weights(policy).sample_size,
-    )
+    data = logged.data
+    training = logged.fitted.training
+    sample_size = logged.weights(policy).sample_size
     names = ("fitted_q", "doubly_robust", "importance")
     estimates = {name: float(getattr(logged, name)(policy).mean()) for name in names}
     trust, exact = {"fitted_q": 1.0, "doubly_robust": 1.0}, 0.0
@@ -103,7 +101,8 @@ def _combined(
         fitted = _from_fitted_q(logged, policy, rng)
         value, low, high = _allowing_for_shrinkage(fitted, own, unverified, logged.doubt(policy))
     gaps = [0.0, *(weight * (estimates[name] - value) for name, weight in trust.items())]
-    below, above = np.hypot(value - low, min(gaps)), np.hypot(high - value, max(gaps))
+    below = np.hypot(value - low, min(gaps))
+    above = np.hypot(high - value, max(gaps))
     return Interval(value, value - below, value + above), estimates
 
 
@@ -136,7 +135,8 @@ def _from_model(
         return value(model._replace(starts=model.starts[drawn]), episode_seeds(rng, episodes))
 
     seeds = episode_seeds(rng, episodes)
-    wary, bold = value(dynamics, seeds), value(dynamics._replace(outside=np.nan), seeds)
+    wary = value(dynamics, seeds)
+    bold = value(dynamics._replace(outside=np.nan), seeds)
     # A model takes steps to be independent given their states, so its resamples are of steps.
     half = _half_width(np.arange(len(fit.data)), resampled, rng)
     return Interval(bold, bold - np.hypot(half, max(bold - wary, 0) / 2), bold + half)
@@ -144,7 +144,8 @@ def _from_model(
 
 def _from_fitted_q(logged: Logged, policy: Policy, rng: np.random.Generator) -> Interval:
     data, fitted = logged.data, logged.fitted
-    choices, terms = fitted.choices(policy), mean_interval(logged.doubly_robust(policy))
+    choices = fitted.choices(policy)
+    terms = mean_interval(logged.doubly_robust(policy))
 
     def resampled(weights: Array) -> float:
         values = FittedValue(fitted.training, fitted.design, weights).start_values(choices)
@@ -162,7 +163,8 @@ def _allowing_for_shrinkage(
     A regression pulls what it has seldom seen toward the average, and so understates a difference.
     """
     gain = estimate.value - logged
-    far, near = unverified * max(3 * abs(gain), 2 * doubt), unverified * 0.15 * abs(gain)
+    far = unverified * max(3 * abs(gain), 2 * doubt)
+    near = unverified * 0.15 * abs(gain)
     below, above = (near, far) if gain > 0 else (far, far)
     return Interval(estimate.value, estimate.low - below, estimate.high + above)
 

@@ -36,10 +36,8 @@ class LinearModel(NamedTuple):
     @classmethod
     def fitted(cls, sample: Expected) -> "LinearModel":
         """Return the least-squares model of equations 3a and 3b."""
-        root, outcomes = (
-            np.sqrt(sample.counts)[:, None],
-            np.c_[sample.rewards, sample.next_features],
-        )
+        root = np.sqrt(sample.counts)[:, None]
+        outcomes = np.c_[sample.rewards, sample.next_features]
         solution = linalg.lstsq(
             root * sample.features, root * outcomes, 1e-10, lapack_driver="gelsy"
         )[0]
@@ -75,7 +73,8 @@ def model_errors(policy: Policy, fitted_on: Transitions, held_out: Transitions) 
     """Fit the linear model of a policy's features on one sample, and test it on another."""
     if policy.weights.size > _MOST_WEIGHTS:
         raise InputError(f"model errors are limited to policies with {_MOST_WEIGHTS:,} weights")
-    model, sample = LinearModel.fitted(expected(policy, fitted_on)), expected(policy, held_out)
+    model = LinearModel.fitted(expected(policy, fitted_on))
+    sample = expected(policy, held_out)
     features, weights = model.feature_error(sample), policy.weights.ravel()
     return ModelErrors(
         float(sample.size(model.reward_error(sample))),

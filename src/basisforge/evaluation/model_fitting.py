@@ -4,12 +4,12 @@ import itertools
 import math
 
 import numpy as np
-from scipy.special import expit
 
 from basisforge.domains.learned import LearnedDynamics
 from basisforge.features.bases import polynomial
 from basisforge.features.layers import Inputs, chained
 from basisforge.foundation.arrays import Array
+from basisforge.solvers.logistic import logistic_weights
 from basisforge.solvers.regression import pooled_ridge
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
@@ -35,7 +35,8 @@ def can_model(training: Training) -> bool:
         return False
     if sum(len(column.labels) or 1 for column in data.schema.columns) > _MOST_INPUTS:
         return False
-    moving, used = moving_columns(data), np.r_[data.state, data.next_state[~data.terminated]]
+    moving = moving_columns(data)
+    used = np.r_[data.state, data.next_state[~data.terminated]]
     numbers = all(data.schema.columns[i].kind == "number" for i in moving)
     complete = not np.isnan(data.observations[:][used][:, moving]).any()
     return numbers and complete and len(moving) > 0 and len(training.distinct[0]) > len(data) / 3
@@ -46,7 +47,9 @@ class ModelFit:
 
     def __init__(self, training: Training, inputs: Inputs, rng: np.random.Generator) -> None:
         data = self.data = training.transitions.thinned(_MOST_STEPS)
-        self._worst, self._inputs, self._going = training.bounds[0], inputs, ~data.terminated
+        self._worst = training.bounds[0]
+        self._inputs = inputs
+        self._going = ~data.terminated
         self._moving = moving = np.intersect1d(moving_columns(data), inputs.column[1:])
         self._before = data.observations[:][data.state]
         self._changes = (data.observations[:][data.next_state] - self._before)[:, moving]
@@ -116,7 +119,8 @@ class ModelFit:
         )
 
     def _set_form(self, degree: int, pooling: float) -> None:
-        self._features, self._pooling = polynomial(self._inputs, degree), pooling
+        self._features = polynomial(self._inputs, degree)
+        self._pooling = pooling
         self._terms = self._features.rows(self._before).dense()
 
     def _residuals(self, fitted_on: Array) -> Array:
@@ -124,7 +128,8 @@ class ModelFit:
 
     def _error(self, degree: int, pooling: float, held_out: Array) -> float:
         self._set_form(degree, pooling)
-        outcomes, going = np.column_stack([self._changes, self.data.rewards]), self._going
+        outcomes = np.column_stack([self._changes, self.data.rewards])
+        going = self._going
         errors = outcomes - self._predict(self._regress(self._terms, outcomes, going & ~held_out))
         return float(
             (np.abs(errors[going & held_out]) / _deviation(outcomes[going])).sum() / held_out.sum()
@@ -135,15 +140,15 @@ class ModelFit:
         actions, k = len(self.data.schema.actions), terms.shape[1]
         if not (used := weights > 0).any():
             return np.zeros((actions, values.shape[1], k))
-        mean, taken = (
-            np.average(values[used], 0, weights[used]),
-            np.resize(self.data.actions, len(terms)),
-        )
-        grams, sums = np.empty((actions, k, k)), np.empty((actions, k, values.shape[1]))
+        mean = np.average(values[used], 0, weights[used])
+        taken = np.resize(self.data.actions, len(terms))
+        grams = np.empty((actions, k, k))
+        sums = np.empty((actions, k, values.shape[1]))
         for action in range(actions):
             rows = used & (taken == action)
             weighted = terms[rows].T * weights[rows]
-            grams[action], sums[action] = weighted @ terms[rows], weighted @ (values[rows] - mean)
+            grams[action] = weighted @ terms[rows]
+            sums[action] = weighted @ (values[rows] - mean)
         # The fewer the steps, the nearer the fit stays to the mean.
         ridge = np.r_[1e-3, np.full(k - 1, actions * k / (weights.sum() + 1))]
         own = np.diag(np.where(np.arange(k) < self._inputs.width, ridge, ridge + self._pooling))
@@ -159,13 +164,15 @@ class ModelFit:
 
     def _log_odds(self, terms: Array, weights: Array) -> Array:
         """Return (actions, terms) log odds of ending: shared, but for the linear terms."""
-        data, linear, actions = self.data, self._inputs.width, len(self.data.schema.actions)
+        data = self.data
+        linear = self._inputs.width
+        actions = len(self.data.schema.actions)
         if not (data.terminated * weights).any():
             return np.tile(np.eye(terms.shape[1])[0] * -50, (actions, 1))
         own = np.eye(actions)[data.actions][:, :, None] * terms[:, None, :linear]
         design = np.hstack([terms, own.reshape(len(terms), -1)])
         ridge = np.r_[1e-4, np.full(terms.shape[1] - 1, 0.01), np.ones(actions * linear)]
-        found = _logistic(design, data.terminated, weights, ridge)
+        found = logistic_weights(design, data.terminated, weights, ridge)
         odds = np.tile(found[: terms.shape[1]], (actions, 1))
         odds[:, :linear] += found[terms.shape[1] :].reshape(actions, linear)
         # If a boundary parts the ends from the other steps, ending is no matter of chance.
@@ -176,18 +183,3 @@ class ModelFit:
 def _deviation(values: Array) -> Array:
     unit = np.abs(values).max(axis=0) + 1e-300
     return ((values / unit).std(axis=0) + 1e-9) * unit
-
-
-def _logistic(design: Array, outcomes: Array, weights: Array, ridge: Array) -> Array:
-    """Return penalised logistic regression's weights, by damped Newton steps."""
-    found = np.zeros(len(ridge))
-    for _ in range(30):
-        chance = expit(design @ found)
-        rows = (curvature := weights * chance * (1 - chance)) > 1e-7
-        hessian = (design[rows].T * curvature[rows]) @ design[rows] + np.diag(ridge)
-        gradient = (weights * (outcomes - chance)) @ design - ridge * found
-        step = np.linalg.solve(hessian, gradient)
-        found += step / max(1, 3 * np.sqrt(step @ gradient / len(design)))
-        if step @ gradient < 1e-2:
-            break
-    return found

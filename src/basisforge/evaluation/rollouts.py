@@ -28,7 +28,8 @@ class Rollouts:
     def __init__(self, simulator: Simulator, schema: Schema) -> None:
         self.simulator, self.spent = simulator, 0
         self._dynamics = simulator.connect(schema)
-        self._loop, self.compiled = loop_for(self._dynamics, _roll_out), is_compiled(self._dynamics)
+        self._loop = loop_for(self._dynamics, _roll_out)
+        self.compiled = is_compiled(self._dynamics)
         actions, state = len(schema.actions), simulator.new_state()
         self._scratch = state, np.empty(actions, bool), np.empty(actions)
         self._no_starts = np.empty((0, len(state)))
@@ -37,7 +38,8 @@ class Rollouts:
         self, policy: Policy, seeds: Array, horizon: int | None = None, starts: Array | None = None
     ) -> Episodes:
         """Run an episode for each seed. The first `len(starts)` begin in those states."""
-        actor, out = self.simulator.actor(policy, int(seeds[0]) ^ 1), np.empty((4, len(seeds)))
+        actor = self.simulator.actor(policy, int(seeds[0]) ^ 1)
+        out = np.empty((4, len(seeds)))
         guard = policy.support and policy.support.guard()
         starts = self._no_starts if starts is None else starts
         limit = self.simulator.horizon
@@ -83,12 +85,10 @@ def _roll_out(
             actor.values(state, values)
             action = best_action(values, legal, tolerance)
             reward, ending = dynamics.step(state, action, uniform(seed, t))
-            total, value, discount, t = (
-                total + reward,
-                value + discount * reward,
-                discount * gamma,
-                t + 1,
-            )
+            total = total + reward
+            value = value + discount * reward
+            discount = discount * gamma
+            t = t + 1
         out[0, episode], out[1, episode] = total, value
         out[2, episode], out[3, episode] = t, ending == TERMINATED
         spent += t

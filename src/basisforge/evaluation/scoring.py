@@ -52,14 +52,11 @@ class Scorers(NamedTuple):
 
     @classmethod
     def simulated(
-        cls,
-        rollouts: Rollouts,
-        seed: int,
-        episodes: int | None,
-        sample: Transitions,
+        cls, rollouts: Rollouts, seed: int, episodes: int | None, sample: Transitions
     ) -> "Scorers":
         """Return scorers that cut episodes short in the search only."""
-        episodes, rng = episodes or (100 if rollouts.compiled else 30), stream(seed, "validation")
+        episodes = episodes or (100 if rollouts.compiled else 30)
+        rng = stream(seed, "validation")
         sizes = (
             (max(1, episodes // 10), telling_horizon(sample)),
             (max(1, episodes // 5), None),

@@ -51,10 +51,8 @@ class Stitching:
         self, data: Transitions, gamma: float, horizon: int, rng: np.random.Generator
     ) -> None:
         self._data, self._gamma, self._horizon = data, float(gamma), horizon
-        inputs, actions = (
-            apply_layer(table_inputs(data), data.observations[:]),
-            len(data.schema.actions),
-        )
+        inputs = apply_layer(table_inputs(data), data.observations[:])
+        actions = len(data.schema.actions)
         first, points = distinct_rows(inputs)
         self._places, origins = inputs[first], points[data.state]
         keys = data.actions * len(first) + origins
@@ -80,7 +78,8 @@ class Stitching:
         return self.rebuild(policy).values
 
     def rebuild(self, policy: Policy) -> Stitched:
-        choices, t = policy.choose(self._data.observations, self._data.legal), 0
+        choices = policy.choose(self._data.observations, self._data.legal)
+        t = 0
         used = np.zeros(len(self._stock.tops), np.int64)
         walk = _Walk(self._starts.copy(), np.zeros(len(self._starts)), used, np.zeros(2))
         while (t := _advance(self._stock, choices, walk, self._gamma, t, self._horizon)) != NONE:
@@ -95,10 +94,8 @@ class Stitching:
         new = self._stock.entries[points, actions] == 0
         for action in np.unique(actions[new]):
             own, tree = points[new & (actions == action)], self._trees[action]
-            rows, found = (
-                self._looked_up + np.arange(len(own)),
-                tree.query(self._places[own], _NEIGHBOURS)[1],
-            )
+            rows = self._looked_up + np.arange(len(own))
+            found = tree.query(self._places[own], _NEIGHBOURS)[1]
             self._stock.near[rows] = np.where(
                 found < tree.n, found + self._first_piles[action], NONE
             )

@@ -14,7 +14,8 @@ def standardised_inputs(transitions: Transitions, scaled: bool = True) -> Inputs
     """Return inputs that do not depend on the columns' units, or None for images."""
     if transitions.schema.image:
         return None
-    entries, seen = [(CONSTANT, 0, 0.0, 1.0)], sampled_observations(transitions)
+    entries = [(CONSTANT, 0, 0.0, 1.0)]
+    seen = sampled_observations(transitions)
     for place, (column, values) in enumerate(zip(transitions.schema.columns, seen.T, strict=True)):
         present = values[~np.isnan(values)]
         if column.kind != "number":

@@ -17,7 +17,8 @@ def screened_inputs(transitions: Transitions) -> Inputs:
     An effect is a column's linear or squared term predicting, for some action, the reward, the end
     of the episode or another column's next value.
     """
-    data, inputs = transitions.thinned(_MOST_STEPS), table_inputs(transitions)
+    data = transitions.thinned(_MOST_STEPS)
+    inputs = table_inputs(transitions)
     columns, actions = len(data.schema.columns), len(data.schema.actions)
     squared = np.flatnonzero(inputs.kind == NUMBER)
     if (
@@ -26,7 +27,9 @@ def screened_inputs(transitions: Transitions) -> Inputs:
     ):
         return inputs
     values = apply_layer(inputs, data.observations[:])
-    before, after, going = values[data.state], values[data.next_state], ~data.terminated
+    before = values[data.state]
+    after = values[data.next_state]
+    going = ~data.terminated
     terms = np.hstack([before, before[:, squared] ** 2, np.eye(actions)[data.actions]])
     # Actions and outcomes make one more node, after the columns.
     source = np.r_[-1, inputs.column[1:], inputs.column[squared], np.full(actions, columns)]

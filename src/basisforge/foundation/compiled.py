@@ -1,22 +1,18 @@
 """Compilation with Numba: cached kernels, and named tuples whose methods kernels can call."""
 
-import hashlib
 import inspect
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload
-from threadpoolctl import ThreadpoolController
 
-from basisforge.foundation.source_code import code_digest
+from basisforge.foundation.kernel_cache import SourceKeyedCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T", bound=type)
@@ -34,7 +30,7 @@ def kernel(function: F, **options: Any) -> F:
     dispatcher = numba.njit(**_OPTIONS | options)(function)
     # Numba raises this where no folder is writable. The kernel is then compiled in each process.
     with suppress(RuntimeError):
-        dispatcher._cache = _SourceKeyedCache(function)
+        dispatcher._cache = SourceKeyedCache(function)
     return cast(F, dispatcher)
 
 
@@ -59,18 +55,6 @@ def stopwatch() -> Iterator[Callable[[], float]]:
     start = time.perf_counter()
     with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
         yield lambda: time.perf_counter() - start - (compiling.duration if compiling.done else 0)
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread, which gives the same numbers on any number of cores."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
-
-    return ThreadpoolController()
 
 
 def compiled_methods(cls: T) -> T:
@@ -101,29 +85,3 @@ def _resolve_in_kernels(name: str, signature: inspect.Signature) -> None:
 
     infer_getattr(MethodUnlessField)
     _resolved.add(name)
-
-
-class _SourceKeyedCache(FunctionCache):
-    """A cache with one file for each source version, signature and processor.
-
-    Numba's own cache misses an edit to a callee in another file. It also numbers the signatures in
-    one shared index, where two jobs that compile at once can claim the same number.
-    """
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs the next process a compilation, and no more
-            super().save_overload(signature, compiled)
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        modules = {self._py_func.__module__, *_tuple_modules(signature)}
-        key = (code_digest(modules), str(signature), codegen.magic_tuple(), numba.__version__)
-        name = f"{self._impl.filename_base}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, source_stamp=None)
-        return key
-
-
-def _tuple_modules(types: Any) -> Iterator[str]:
-    for item in types:
-        if isinstance(item, numba.types.BaseNamedTuple):
-            yield item.instance_class.__module__
-            yield from _tuple_modules(item.types)

@@ -1,8 +1,13 @@
-"""Sharing a job's runs among processes."""
+"""Using the cores: a job's runs are shared among processes, each with one thread."""
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
 from multiprocessing import Process
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 from basisforge.foundation.errors import exit_on_mistake
 
@@ -26,3 +31,15 @@ def share_out(work: Work, runs: Sequence[int], processes: int) -> None:
 def _do(work: Work, runs: Sequence[int]) -> None:
     with exit_on_mistake():
         work(runs)
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread, which gives the same numbers on any number of cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+    return ThreadpoolController()

@@ -4,18 +4,15 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
-
-import numpy as np
+from typing import Any, ClassVar
 
 from basisforge.domains.simulator import Simulator
-from basisforge.evaluation.fitted_value import held_out_errors
-from basisforge.evaluation.off_policy import Judging
+from basisforge.evaluation.judging import Judging
 from basisforge.evaluation.scoring import choose
 from basisforge.features.bases import table_inputs
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Inputs
-from basisforge.features.primitives import is_wide, primitive_features
+from basisforge.features.primitives import is_wide
 from basisforge.features.screening import screened_inputs
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
@@ -28,26 +25,14 @@ from basisforge.learners.mhpi.learner import MHPI
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.simulated import Budget
 from basisforge.learners.policy_search import MOST_WEIGHTS, tuned_linear
+from basisforge.learners.preference import Entry, in_order_of_preference
 from basisforge.policy.linear import Policy
-from basisforge.solvers.designs import (
-    bucket_design,
-    bump_design,
-    pooled,
-    quadratic_design,
-    table_design,
-)
+from basisforge.solvers.designs import bump_design, pooled, quadratic_design, table_design
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _PROPOSALS, _MOST_RULES, _ENCODED = 20, 10, 25
-_SMALL_REGRET = 0.15
-
-
-class Entry(NamedTuple):
-    method: str
-    policy: Policy
-    design: Design | None = None  # None where no solver on fixed features made the policy
 
 
 class Auto(Learner):
@@ -66,18 +51,16 @@ class Auto(Learner):
         deadline = time.perf_counter() + (self.seconds or math.inf)
         whole = self.training(transitions, simulator)
         judging = self.judging(whole, simulator)
-        entries = [
-            Entry("mhpi", self._rules(whole, judging, time.perf_counter() / 2 + deadline / 2))
-        ]
+        halfway = time.perf_counter() / 2 + deadline / 2
+        entries = [Entry("mhpi", self._rules(whole, judging, halfway))]
         inputs = screened_inputs(judging.training.transitions)
-        for method, design in progress(
-            list(self._designs(judging.training, inputs)), "trying bases"
-        ):
+        designs = list(self._designs(judging.training, inputs))
+        for method, design in progress(designs, "trying bases"):
             if time.perf_counter() < deadline and design.features.learned <= self._cap:
                 entries.append(Entry(method, self.solve(judging.training, design), design))
         if judging.estimator == "model" and time.perf_counter() < deadline:
             entries += self._tuned(entries, judging, inputs)
-        entries = self._in_order_of_preference(entries, judging)
+        entries = in_order_of_preference(entries, judging, stream(self.seed, "folds"))
         policies = [entry.policy for entry in entries]
         best = entries[choose(policies, judging.scorers)]
         chosen = best.policy
@@ -126,12 +109,8 @@ class Auto(Learner):
         if inputs.width * len(training.schema.actions) > MOST_WEIGHTS or inputs.width > self._cap:
             return []
         teacher = max((entry.policy for entry in entries), key=lambda policy: scorer(policy).mean())
-        return [
-            Entry(
-                "linear",
-                tuned_linear(training, inputs, teacher, scorer, stream(self.seed, "tuning")),
-            )
-        ]
+        rng = stream(self.seed, "tuning")
+        return [Entry("linear", tuned_linear(training, inputs, teacher, scorer, rng))]
 
     def _designs(self, training: Training, inputs: Inputs) -> Iterator[tuple[str, Design]]:
         data, rng = training.transitions, stream(self.seed, "bases")
@@ -149,48 +128,3 @@ class Auto(Learner):
         encodings = Encodings(LinearEncoder(**self._shared(), k=_ENCODED), data, None)
         designs.append(("encoder", encodings.design(Choice(product_ridge=10))))
         return ((method, design) for method, design in designs if design)
-
-    def _in_order_of_preference(self, entries: list[Entry], judging: Judging) -> list[Entry]:
-        """Return the readable policy first and the rest by size, where scores can settle it.
-
-        A table is scored on the steps that it memorised, and held-out scores are often too noisy to
-        overrule any order. So there, a larger basis must first predict held-out steps better,
-        and to go ahead of the readable policy it must change the decisions too.
-        """
-        readable, others = entries[0], sorted(entries[1:], key=lambda e: e.policy.features.learned)
-        if judging.estimator in ("model", "rollouts") or not others:
-            return [readable, *others]
-        training = judging.training
-        seen = training.transitions.observations
-        targets = np.median([training.targets(e.policy.values(seen)) for e in entries], axis=0)
-        primitives = primitive_features(training.transitions)
-        plain = [bucket_design(training, primitives, smoothing) for smoothing in (10, 300, 10_000)]
-        errors = held_out_errors(
-            training,
-            [*plain, *(e.design for e in others if e.design)],
-            targets,
-            stream(self.seed, "folds"),
-        )
-        gains = errors[errors[: len(plain)].mean(axis=1).argmin()] - errors[len(plain) :]
-        clear = gains.mean(axis=1) > 2 * gains.std(axis=1) / gains.shape[1] ** 0.5
-        ranked = [others[i] for i in np.argsort(-gains.mean(axis=1), kind="stable") if clear[i]]
-        if judging.estimator == "table":
-            return [readable, *(others if ranked else [])]
-        if not ranked or _regret(readable.policy, ranked[0].policy, training) < _SMALL_REGRET:
-            return [readable, *others]
-        return [
-            *ranked,
-            readable,
-            *(e for e, ahead in zip(others, clear, strict=True) if not ahead),
-        ]
-
-
-def _regret(policy: Policy, reference: Policy, training: Training) -> float:
-    """Return what a policy gives up by the reference's values, as a share of what the log does."""
-    data = training.transitions
-    values, rows = reference.values(data.observations)[data.state], np.arange(len(data))
-    best, own = (
-        values[rows, p.choose(data.observations, data.legal)[data.state]]
-        for p in (reference, policy)
-    )
-    return float((best - own).mean() / max((best - values[rows, data.actions]).mean(), 1e-300))

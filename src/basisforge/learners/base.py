@@ -7,11 +7,12 @@ from typing import Any, ClassVar, Literal, Self
 
 from basisforge.domains.simulator import Simulator
 from basisforge.evaluation.behaviour import estimate_support
-from basisforge.evaluation.off_policy import Judging, judging_from_log
+from basisforge.evaluation.judging import Judging, judging_from_log
 from basisforge.evaluation.rollouts import Rollouts
 from basisforge.evaluation.scoring import Scorers
-from basisforge.foundation.compiled import one_thread, stopwatch
+from basisforge.foundation.compiled import stopwatch
 from basisforge.foundation.hdf5 import Group
+from basisforge.foundation.processes import one_thread
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
 from basisforge.policy.linear import Policy
@@ -96,10 +97,8 @@ class Learner(Settings):
 
     def iterates(self, training: Training, design: Design) -> Iterator[Policy]:
         """Yield the solver's policies on these features, and last its final one."""
-        features, recipe = (
-            design.features,
-            design.recipe(training, self.solver, self.iterations, self.ridge),
-        )
+        features = design.features
+        recipe = design.recipe(training, self.solver, self.iterations, self.ridge)
         for weights, converged, iterations in recipe.iterates(
             training.batches(features), features.k
         ):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from basisforge.domains.simulator import Simulator
@@ -11,7 +12,7 @@ from basisforge.features.indicators import Indicators
 from basisforge.features.maps import FeatureMap
 from basisforge.features.primitives import primitive_features
 from basisforge.foundation.seeds import stream
-from basisforge.foundation.settings import Count, Positive
+from basisforge.foundation.settings import Count, NonNegative, Positive
 from basisforge.learners.base import Learner
 from basisforge.policy.linear import Policy
 from basisforge.solvers.recipes import Design, Solver
@@ -28,6 +29,8 @@ class FixedBasis(Learner):
     """Least-squares policy iteration, or fitted Q iteration with clipped targets."""
     basis: Literal["primitives", "rbf", "indicators", "polynomial"] = "primitives"
     """Buckets and categories; radial basis functions; a table of states; or products of columns."""
+    ridge_per_step: NonNegative = 0
+    """Added to `ridge` for each step of the sample, so that it keeps its weight as that grows."""
     buckets: Count = 10
     """For primitives: buckets for each number that has no cut points of its own."""
     degree: Annotated[Count, Field(le=5)] = 2
@@ -40,9 +43,10 @@ class FixedBasis(Learner):
     """For `rbf`: σ, in the columns' units with a `grid`, and else relative to the data's spread."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
-        return self.solve(
-            self.training(transitions, simulator), Design(self._features(transitions))
-        )
+        ridge = self.ridge + self.ridge_per_step * transitions.total_steps
+        features = self._features(transitions)
+        design = Design(features, ridge * np.eye(features.k))
+        return self.solve(self.training(transitions, simulator), design)
 
     def _features(self, transitions: Transitions) -> FeatureMap:
         if self.basis == "primitives":
@@ -53,10 +57,5 @@ class FixedBasis(Learner):
             return polynomial(table_inputs(transitions), self.degree)
         if self.grid:
             return grid_bumps(transitions, self.grid, self.width)
-        return spread_bumps(
-            transitions,
-            table_inputs(transitions),
-            self.bumps,
-            self.width,
-            stream(self.seed, "centres"),
-        )
+        inputs, rng = table_inputs(transitions), stream(self.seed, "centres")
+        return spread_bumps(transitions, inputs, self.bumps, self.width, rng)

@@ -15,7 +15,7 @@ from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.settings import Count
 from basisforge.learners.base import Learner
-from basisforge.learners.encoder.blocks import raw_features
+from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.relevance import greedy_path
@@ -38,10 +38,8 @@ class GreedyGrowth(Learner):
     """Buckets for each number that has no cut points of its own."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
-        whole, primitives = (
-            self.training(transitions, simulator),
-            primitive_features(transitions, self.buckets),
-        )
+        whole = self.training(transitions, simulator)
+        primitives = primitive_features(transitions, self.buckets)
         training, scorers, _ = self.judging(whole, simulator)
         recipes = [
             Recipe(
@@ -80,7 +78,8 @@ class OMPTD(GreedyGrowth):
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
         if not transitions.schema.image:
             return super().learn(transitions, simulator)
-        training, raw = self.training(transitions, simulator), raw_features(transitions)
+        training = self.training(transitions, simulator)
+        raw = RawFeatures.of(transitions)
         block = raw.block(transitions.observations, transitions.state)
         taken = np.eye(len(transitions.schema.actions))[transitions.actions]
         lengths = (

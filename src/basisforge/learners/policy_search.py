@@ -19,7 +19,8 @@ def tuned_linear(
     training: Training, inputs: Inputs, teacher: Policy, scorer: Scorer, rng: np.random.Generator
 ) -> Policy:
     """Start by imitating `teacher`. The weights found rank actions, and are not values."""
-    features, seen = DenseFeatures(inputs), training.transitions.thinned(20_000).observations
+    features = DenseFeatures(inputs)
+    seen = training.transitions.thinned(20_000).observations
     taught = np.eye(len(teacher.weights))[teacher.choose(seen)]
     mean = np.linalg.lstsq(features.rows(seen).dense(), taught - taught.mean())[0].T
     mean /= np.sqrt(np.mean(mean**2)) or 1

@@ -10,7 +10,7 @@ from basisforge.features.dense import DenseFeatures
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive
 from basisforge.learners.base import Learner
-from basisforge.learners.encoder.blocks import raw_features
+from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.validation import best_solution
 from basisforge.policy.linear import Policy
 from basisforge.solvers.recipes import Design
@@ -31,7 +31,7 @@ class RandomProjection(Learner):
     """Keep the solver's iteration that does best on validation episodes, not its last."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
-        raw = raw_features(transitions)
+        raw = RawFeatures.of(transitions)
         matrix = stream(self.seed, "projection").normal(0, self.k**-0.5, (1, raw.width, self.k))
         design = Design(DenseFeatures(raw.inputs, raw.projection(matrix)))
         training = self.training(transitions, simulator)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basisforge.evaluation.off_policy import Judging
+from basisforge.evaluation.judging import Judging
 from basisforge.evaluation.scoring import choose
 from basisforge.foundation.arrays import Array
 from basisforge.learners.base import Learner

@@ -45,13 +45,15 @@ def effects(policy: Policy, transitions: Transitions) -> list[Effect]:
         return []
     taken = np.zeros((len(transitions.observations), len(policy.schema.actions)))
     taken[transitions.state, transitions.actions] = 1
-    counts, found = weighted_sums(features.rows(transitions.observations), taken), []
+    counts = weighted_sums(features.rows(transitions.observations), taken)
+    found = []
 
     def effect(node: Node, tried: Array, weights: Array) -> Effect:
         order = np.flatnonzero(tried)[np.argsort(-weights[tried > 0], kind="stable")]
         favours, margin = None, 0.0
         if len(order) > 1:
-            favours, margin = policy.schema.actions[order[0]], weights[order[0]] - weights[order[1]]
+            favours = policy.schema.actions[order[0]]
+            margin = weights[order[0]] - weights[order[1]]
         return Effect(
             features.formula(node, policy.schema),
             node[0] > 0,
@@ -63,7 +65,8 @@ def effects(policy: Policy, transitions: Transitions) -> list[Effect]:
     for place, rule in enumerate(features.nodes(), features.k - features.learned):
         found.append(effect(rule, counts[:, place], policy.weights[:, place]))
     for number, column in enumerate(policy.schema.columns):
-        span, rows = range(*features.first[number : number + 2]), counts.sum(axis=0) + 1e-9
+        span = range(*features.first[number : number + 2])
+        rows = counts.sum(axis=0) + 1e-9
         # Every row has one of a column's features, so only their differences mean anything.
         weights = policy.weights - np.average(policy.weights[:, span], 1, rows[span])[:, None]
         ordered = features.buckets(number) if column.kind == "number" else range(0)
@@ -83,8 +86,11 @@ def explain(policy: Policy, observation: Any, legal: Iterable[Label] | None = No
 
 
 def decisions(policy: Policy, observations: Array, legal: Array) -> list[Decision]:
-    names, labels, found = policy.features.names(policy.schema), policy.schema.actions, []
-    allowed, values = policy.allowed(observations, legal), policy.values(observations)
+    names = policy.features.names(policy.schema)
+    labels = policy.schema.actions
+    found = []
+    allowed = policy.allowed(observations, legal)
+    values = policy.values(observations)
     for row, action in enumerate(policy.choose(observations, legal)):
         others = np.flatnonzero(allowed[row] & (np.arange(len(labels)) != action))
         if not len(others):

@@ -40,12 +40,9 @@ def export_source(policy: Policy) -> str:
             "ratio": support.ratio,
         },
     }
-    lines = [
-        f" {json.dumps(key)}: {json.dumps(value, default=_listed)}" for key, value in model.items()
-    ]
-    literals = "".join(
-        f"    {line + mark!a}\n" for line, mark in zip(lines, "," * 6 + "}", strict=True)
-    )
+    entries = [f" {json.dumps(key)}: {json.dumps(model[key], default=_listed)}" for key in model]
+    lines = ["{", *(f"{entry}," for entry in entries[:-1]), entries[-1], "}"]
+    literals = "".join(f"    {line!a}\n" for line in lines)
     imports, bodies = {"import json"}, []
     for source in map(inspect.getsource, (cells, standalone)):
         found = [
@@ -53,9 +50,7 @@ def export_source(policy: Policy) -> str:
         ]
         imports |= {line for line in map(ast.unparse, found) if "basisforge" not in line}
         bodies.append("\n".join(source.splitlines()[found[-1].end_lineno :]))
-    return "\n".join(
-        [_HEAD, *sorted(imports), *bodies, f"\nMODEL = json.loads(\n    '{{'\n{literals})\n"]
-    )
+    return "\n".join([_HEAD, *sorted(imports), *bodies, f"\nMODEL = json.loads(\n{literals})\n"])
 
 
 def _layers(features: FeatureMap | None, weights: Array) -> list[Any]:

@@ -37,7 +37,8 @@ class Policy:
 
         `legal` holds the labels that may be chosen, or is Gymnasium's `info["action_mask"]`.
         """
-        encoded, mask = self.schema.encode(observation), self.schema.mask(legal)
+        encoded = self.schema.encode(observation)
+        mask = self.schema.mask(legal)
         return self.schema.actions[self.choose(encoded[None], mask[None])[0]]
 
     def values(self, observations: Observations) -> Array:

@@ -75,7 +75,8 @@ def _logical(layer: Any, values: list[float]) -> list[float]:
 
 
 def _indicators(layer: Any, values: list[float]) -> list[float]:
-    states, state = layer["states"], [math.inf if math.isnan(x) else x for x in values]
+    states = layer["states"]
+    state = [math.inf if math.isnan(x) else x for x in values]
     place = bisect.bisect_left(states, state)
     return [place if states[place : place + 1] == [state] else len(states)]
 

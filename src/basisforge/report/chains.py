@@ -16,7 +16,8 @@ Chains = Sequence[Mapping[str, Any]]
 
 
 def chain_figure(method: Method) -> Drawing:
-    chains, ink = [policy.diagnostics["chain"] for policy in method.policies], colour(method.colour)
+    chains = [policy.diagnostics["chain"] for policy in method.policies]
+    ink = colour(method.colour)
     figure, (sizes, trace, by_size) = panels(3)
     figure.suptitle(shortened(method.label, 80))
     _sizes(sizes, chains, ink)
@@ -40,10 +41,8 @@ def _kept(chain: Mapping[str, Any], name: str) -> Any:
 
 
 def _sizes(axes: Axes, chains: Chains, ink: str) -> None:
-    counts, prior = (
-        np.bincount(np.concatenate([_kept(c, "size") for c in chains])),
-        prior_sizes(chains[0]),
-    )
+    counts = np.bincount(np.concatenate([_kept(c, "size") for c in chains]))
+    prior = prior_sizes(chains[0])
     axes.bar(np.arange(len(counts)) - 0.2, counts / counts.sum(), 0.4, color=ink, label="Posterior")
     axes.bar(np.arange(len(prior)) + 0.2, prior, 0.4, color="#bbbbbb", label="Prior")
     axes.set_ylabel("Share of samples")

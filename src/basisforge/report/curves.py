@@ -45,7 +45,8 @@ def _curves(axes: Axes, metric: str, results: Results) -> list[Any]:
 def _rows(axes: Axes, metric: str, results: Results) -> None:
     size = results.sizes[0]
     for row, method in enumerate(results.methods):
-        (mean, low, high), ink = method.interval(metric, size), colour(method.colour)
+        (mean, low, high) = method.interval(metric, size)
+        ink = colour(method.colour)
         runs = method.scores[metric][size]
         axes.plot(runs, np.full(len(runs), row + 0.25), "|", color=ink, alpha=0.4, markersize=4)
         axes.plot([low, high], [row, row], color=ink)

@@ -45,11 +45,10 @@ def _maze(axes: Axes, maze: Any) -> None:
 
 def _value_map(axes: Axes, maze: Any, policy: Policy) -> None:
     rows, columns = np.nonzero(maze.grid() != "#")
-    states, legal = (
-        np.column_stack([rows, columns]).astype(float),
-        maze.dynamics().exits[rows, columns],
-    )
-    actions, values = policy.choose(states, legal), np.full(maze.grid().shape, np.nan)
+    states = np.column_stack([rows, columns]).astype(float)
+    legal = maze.dynamics().exits[rows, columns]
+    actions = policy.choose(states, legal)
+    values = np.full(maze.grid().shape, np.nan)
     values[rows, columns] = policy.values(states)[np.arange(len(rows)), actions]
     axes.figure.colorbar(axes.imshow(values, cmap="summer_r"), label="Learned value")
     down, right = np.array(MOVES)[actions].T

@@ -36,7 +36,8 @@ def log_summary(policy: Policy, log: Transitions, verdict: Mapping[str, Any]) ->
 
 def _departures(policy: Policy, log: Transitions) -> dict[str, Any]:
     """Return how often the policy differs from the log, and the conditions where it does most."""
-    labels, chosen = log.schema.actions, policy.choose(log.observations, log.legal)[log.state]
+    labels = log.schema.actions
+    chosen = policy.choose(log.observations, log.legal)[log.state]
     shares = (
         np.bincount(taken, minlength=len(labels)) / len(log) for taken in (log.actions, chosen)
     )
@@ -48,7 +49,8 @@ def _departures(policy: Policy, log: Transitions) -> dict[str, Any]:
     if is_wide(log.schema):
         return found
     features = primitive_features(log, 4)
-    rows, names = features.rows(log.observations[log.state]), features.names(log.schema)
+    rows = features.rows(log.observations[log.state])
+    names = features.names(log.schema)
     logged, advised = (
         weighted_sums(rows, np.eye(len(labels))[taken]) for taken in (log.actions, chosen)
     )

@@ -22,7 +22,8 @@ def fitted_q_iterates(
     Iteration n looks n steps ahead, and on little data an early one often acts best.
     """
     regress = regress or regression(problem)
-    weights, checkpoint = np.zeros((problem.actions, len(problem.penalty))), _FIRST_CHECKPOINT
+    weights = np.zeros((problem.actions, len(problem.penalty)))
+    checkpoint = _FIRST_CHECKPOINT
     for iteration in range(1, iterations + 1):
         sums = np.zeros(weights.shape)
         for batch in problem.batches:
@@ -41,7 +42,8 @@ def fitted_q_iterates(
 def _has_settled(before: Array, after: Array) -> bool:
     moved = largest = 0.0
     for place, weight in np.ndenumerate(after):
-        moved, largest = max(moved, abs(weight - before[place])), max(largest, abs(weight))
+        moved = max(moved, abs(weight - before[place]))
+        largest = max(largest, abs(weight))
     return moved <= _SETTLED * largest
 
 

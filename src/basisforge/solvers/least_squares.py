@@ -30,7 +30,8 @@ def lspi_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:
             system = first.for_greedy_policies()
         for number, batch in enumerate(problem.batches):
             change = _greedy_change(batch, weights, problem.tolerance, next_actions[number], last)
-            next_actions[number], changed = change.after, changed or len(change.steps) > 0
+            next_actions[number] = change.after
+            changed = changed or len(change.steps) > 0
             if not last:
                 system.follow(batch, change)
             elif changed:
@@ -43,8 +44,10 @@ def lspi_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:
 def _greedy_change(
     batch: Batch, weights: Array, tolerance: float, before: Array, first_only: bool
 ) -> Change:
-    steps, after = np.empty(1 if first_only else len(before), np.int64), before.copy()
-    values, greedy = np.zeros(len(weights)), np.empty(len(batch.next_allowed), np.int16)
+    steps = np.empty(1 if first_only else len(before), np.int64)
+    after = before.copy()
+    values = np.zeros(len(weights))
+    greedy = np.empty(len(batch.next_allowed), np.int16)
     count = _improve(batch, weights, tolerance, values, greedy, after, steps)
     return Change(steps[:count], after, before)
 

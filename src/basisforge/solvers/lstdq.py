@@ -38,7 +38,8 @@ class WeightSystem:
                 f"{MAX_UNKNOWNS:,}. Use `solver: fitted-q`, or fewer features."
             )
         self._problem, self._grams = problem, problem.grams()
-        self._matrix, self._target = np.zeros((actions, k, actions, k)), np.zeros((actions, k))
+        self._matrix = np.zeros((actions, k, actions, k))
+        self._target = np.zeros((actions, k))
         _place_blocks(
             self._grams, problem.penalty, self._matrix, touched := np.zeros((actions, k), bool)
         )
@@ -52,13 +53,15 @@ class WeightSystem:
 
     def follow(self, batch: Batch, change: Change) -> None:
         steps, factor = batch.steps, -self._problem.gamma
-        rows, blocks = (steps.state, steps.next_state), (steps.actions, change.after, change.before)
+        rows = (steps.state, steps.next_state)
+        blocks = (steps.actions, change.after, change.before)
         pairs = Pairs(change.steps, *rows, factor, steps.counts, *blocks)
         add_products(batch.rows, batch.next_rows, pairs, self._matrix)
 
     def solve(self) -> Array:
         target, kept, span = self._target.ravel(), self._unknowns, self._problem.subspace
-        weights, square = np.zeros(len(target)), self._matrix.reshape(len(target), -1)
+        weights = np.zeros(len(target))
+        square = self._matrix.reshape(len(target), -1)
         if span is not None:
             weights = span @ _solved(span.T @ square @ span, target @ span)
         elif len(kept):
@@ -85,7 +88,8 @@ class ValueSystem:
     """
 
     def __init__(self, problem: Problem, batch: Batch, next_rows: SparseRows, grams: Array) -> None:
-        self._slots, self._actions = next_rows.slots, np.zeros(next_rows.shape[0], np.int16)
+        self._slots = next_rows.slots
+        self._actions = np.zeros(next_rows.shape[0], np.int16)
         sums = np.zeros((len(self._slots) + 1, *grams.shape[:2]))
         _sum_by_next_observation(batch, problem.gamma, sums)
         # (actions, k, observations + 1): what a unit of each value adds, and then the rewards.

@@ -71,7 +71,9 @@ def _add_per_action(left: PerActionRows, right: PerActionRows, pairs: Pairs, out
 def _add_sparse(left: Array, right: Array, pairs: Pairs, out: Array) -> None:
     for step in pairs.steps:
         i = unsigned(step)
-        action, to, away = unsigned(pairs.action[i]), unsigned(pairs.to[i]), pairs.away[i]
+        action = unsigned(pairs.action[i])
+        to = unsigned(pairs.to[i])
+        away = pairs.away[i]
         source, target = unsigned(pairs.left[i]), unsigned(pairs.right[i])
         scale = pairs.factor * pairs.counts[i]
         for one in range(left.shape[1]):
@@ -100,7 +102,8 @@ def _add_dense(
         tile = unsigned(blocks if blocks < len(held) else blocks % len(held))
         if held[tile, 0] == _TILE_ROWS or (held[tile, 0] and held[tile, 1] != blocks):
             _empty(tiles, tile, held[tile], pairs, out)
-        source, target = left[unsigned(pairs.left[i])], right[unsigned(pairs.right[i])]
+        source = left[unsigned(pairs.left[i])]
+        target = right[unsigned(pairs.right[i])]
         tiles.hold(tile, unsigned(held[tile, 0]), pairs.factor * pairs.counts[i], source, target)
         held[tile, 0], held[tile, 1], held[tile, 2] = held[tile, 0] + 1, blocks, step
     for last in range(len(held)):
@@ -111,7 +114,10 @@ def _add_dense(
 @kernel
 def _empty(tiles: Any, tile: int, held: Array, pairs: Pairs, out: Array) -> None:
     tiles.multiply(tile, held[0])
-    action, to, away, held[0] = pairs.action[held[2]], pairs.to[held[2]], pairs.away[held[2]], 0
+    action = pairs.action[held[2]]
+    to = pairs.to[held[2]]
+    away = pairs.away[held[2]]
+    held[0] = 0
     for f in range(out.shape[1]):
         add_scaled(1.0, tiles.product[f], out[action, f, to])
         if away != NONE:

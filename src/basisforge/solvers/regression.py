@@ -44,7 +44,8 @@ def pooled_ridge(grams: Array, own: Array, common: Array) -> Regression:
 def _table_regression(problem: Problem) -> Regression:
     """Exactly one feature is on, so each weight is a mean, shrunk toward its state's mean."""
     visits = [batch.project(np.ones(len(batch.steps.state))) for batch in problem.batches]
-    counts, own = np.sum(visits, axis=0)[:, :, None], problem.penalty[:, None]
+    counts = np.sum(visits, axis=0)[:, :, None]
+    own = problem.penalty[:, None]
     if problem.common_penalty is None:
         return lambda sums: sums / (counts + own)
     common = problem.common_penalty[:, None]

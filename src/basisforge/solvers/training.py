@@ -14,13 +14,7 @@ from basisforge.foundation.grouping import distinct_rows
 from basisforge.foundation.progress import progress
 from basisforge.policy.linear import Policy
 from basisforge.policy.support import Support
-from basisforge.solvers.samples import (
-    Batch,
-    Steps,
-    greedy_targets,
-    return_bounds,
-    tie_tolerance,
-)
+from basisforge.solvers.samples import Batch, Steps, greedy_targets, return_bounds, tie_tolerance
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack, take
 
@@ -74,7 +68,8 @@ class Training:
     def batches(self, features: FeatureMap) -> Iterable[Batch]:
         """Return every step, in batches that are kept if they fit and else made on each pass."""
         binary = isinstance(features, LogicalFeatures | Indicators)
-        width, data = len(self.schema.columns) if binary else features.k, self.transitions
+        width = len(self.schema.columns) if binary else features.k
+        data = self.transitions
         if data.rest is None:
             # Binary features are found for every row, and dense ones for each distinct one.
             if (len(data) if binary else len(self.distinct[0])) * width <= _KEPT_NUMBERS:
@@ -101,7 +96,8 @@ class Training:
         )
 
     def td_errors(self, policy: Policy) -> Array:
-        data, values = self.transitions, policy.values(self.transitions.observations)
+        data = self.transitions
+        values = policy.values(self.transitions.observations)
         return self.targets(values) - values[data.state, data.actions]
 
     def policy(self, features: FeatureMap, weights: Array) -> Policy:

@@ -1,1 +1,4 @@
-"""The config, the plan of jobs made from it, and the function that each rule calls."""
+"""The four stages as the workflow runs them: collect, learn, evaluate and figures.
+
+`metrics` and `report` gather their results, and `launch` starts the workflow.
+"""

@@ -8,7 +8,7 @@ from basisforge.domains.catalogue import make_simulator
 from basisforge.foundation.files import atomic
 from basisforge.foundation.seeds import derive_seed
 from basisforge.foundation.settings import located
-from basisforge.stages.layout import run_file
+from basisforge.planning.layout import run_file
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.reading import read_transitions
 from basisforge.transitions.streaming import is_transition_file, open_transitions

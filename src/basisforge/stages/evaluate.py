@@ -7,12 +7,12 @@ from typing import Any
 from basisforge.collection.collectors import collect
 from basisforge.evaluation.metrics import learning_metrics, simulated_metrics
 from basisforge.evaluation.model_errors import model_errors
+from basisforge.evaluation.own_log import own_log_verdict
 from basisforge.foundation.files import write_text
 from basisforge.foundation.seeds import derive_seed
+from basisforge.planning.layout import run_file, sample_file
+from basisforge.planning.sources import simulator_from
 from basisforge.policy.linear import Policy, load_policy
-from basisforge.stages.judging import held_out_verdict, simulated_verdict
-from basisforge.stages.layout import run_file, sample_file
-from basisforge.stages.sources import simulator_from
 from basisforge.transitions.streaming import open_transitions
 
 
@@ -31,10 +31,8 @@ def _model_errors(
 
 
 def _scores(job: SimpleNamespace, number: int, simulator: Any) -> dict[str, Any]:
-    policy, seed = (
-        load_policy(run_file(job.policies, number)),
-        derive_seed(job.seed, job.experiment, number),
-    )
+    policy = load_policy(run_file(job.policies, number))
+    seed = derive_seed(job.seed, job.experiment, number)
     scores = {"run": number, "samples": job.size, "metrics": {}}
     if simulator is not None:
         scores["metrics"] |= simulated_metrics(policy, simulator, job.episodes, seed)
@@ -42,11 +40,7 @@ def _scores(job: SimpleNamespace, number: int, simulator: Any) -> dict[str, Any]
         scores["metrics"] |= _model_errors(job, number, policy, simulator)
     if job.size == "log":
         log = open_transitions(sample_file(job, number))
-        verdict = (
-            simulated_verdict(policy, log, job.simulator, seed)
-            if simulator
-            else held_out_verdict(policy, log, seed)
-        )
+        verdict = own_log_verdict(policy, log, job.simulator, seed)
         scores |= {"samples": log.total_steps, "verdict": verdict.to_json()}
         scores["metrics"] |= verdict.metrics()
     scores["metrics"] |= learning_metrics(policy)

@@ -6,6 +6,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from basisforge.foundation.files import atomic, write_text
+from basisforge.planning.layout import folder_name, method_batches, run_file
+from basisforge.planning.plan import Plan
+from basisforge.planning.sources import simulator_from
 from basisforge.policy.linear import load_policy
 from basisforge.report.experiment import experiment_figures
 from basisforge.report.log_figures import log_figures
@@ -13,10 +16,7 @@ from basisforge.report.log_summary import log_summary
 from basisforge.report.results import Method, Results
 from basisforge.report.style import save_figures
 from basisforge.report.tables import experiment_summary
-from basisforge.stages.jobs import Plan
-from basisforge.stages.layout import folder_name, method_batches, run_file
 from basisforge.stages.metrics import read_scores
-from basisforge.stages.sources import simulator_from
 from basisforge.transitions.streaming import open_transitions
 
 

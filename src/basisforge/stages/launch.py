@@ -11,8 +11,8 @@ import yaml
 
 from basisforge.foundation.errors import InputError, exit_on_mistake
 from basisforge.foundation.files import write_text
-from basisforge.stages.jobs import Plan
-from basisforge.stages.plan_cache import remembered_plan
+from basisforge.planning.plan import Plan
+from basisforge.planning.plan_cache import remembered_plan
 
 
 class _StrictLoader(yaml.SafeLoader):

@@ -13,9 +13,9 @@ from basisforge.foundation.processes import share_out
 from basisforge.foundation.seeds import derive_seed
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
+from basisforge.planning.layout import run_file, sample_file
+from basisforge.planning.sources import simulator_from
 from basisforge.policy.linear import Policy
-from basisforge.stages.layout import run_file, sample_file
-from basisforge.stages.sources import simulator_from
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.streaming import open_transitions
 
@@ -41,13 +41,15 @@ def run(job: SimpleNamespace) -> None:
 
 
 def _learn_runs(job: SimpleNamespace, numbers: Sequence[int]) -> None:
-    simulator, kind = simulator_from(job.simulator), LEARNERS.load(job.learner)
+    simulator = simulator_from(job.simulator)
+    kind = LEARNERS.load(job.learner)
     for number in numbers:
         seed = derive_seed(job.seed, job.experiment, job.size, number, "learn")
         options = job.options | {"seed": derive_seed(seed, job.options.get("seed", 0))}
         if "checkpoint" in kind.model_fields:
             options["checkpoint"] = job.work / f"run-{number}.checkpoint"
-        learner, sample = kind(**options), open_transitions(sample_file(job, number))
+        learner = kind(**options)
+        sample = open_transitions(sample_file(job, number))
         if job.size == "log":
             policy = learn_from_log(learner, sample, simulator, seed)
         else:

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from basisforge.foundation.files import write_csv
-from basisforge.stages.jobs import Plan
-from basisforge.stages.layout import method_batches
+from basisforge.planning.layout import method_batches
+from basisforge.planning.plan import Plan
 
 COLUMNS = ("experiment", "method", "samples", "run", "metric", "value")
 

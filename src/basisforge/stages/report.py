@@ -5,9 +5,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from basisforge.foundation.files import write_text
+from basisforge.planning.layout import folder_name
+from basisforge.planning.plan import Plan
 from basisforge.report.page import render_page
-from basisforge.stages.jobs import Plan
-from basisforge.stages.layout import folder_name
 
 
 def run(job: SimpleNamespace) -> None:

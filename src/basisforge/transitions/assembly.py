@@ -35,7 +35,8 @@ def assemble(schema: Schema, rows: Decisions) -> Transitions:
     kept = usable | np.roll(linked, 1)
     source = np.repeat(np.arange(len(usable)), kept.astype(np.int8) + closing)
     place = np.cumsum(kept.astype(np.int8) + closing) - 1 - closing
-    observations, added = rows.observations.take(source, axis=0), place[closing] + 1
+    observations = rows.observations.take(source, axis=0)
+    added = place[closing] + 1
     if following is not None:
         observations[added] = following[closing]
     legal = None if rows.legal is None else rows.legal[source]

@@ -27,7 +27,8 @@ def write_minari():
     from gymnasium import spaces
     from minari.data_collector import EpisodeBuffer
 
-    box, grey = spaces.Box(-99, 99, (2,)), spaces.Box(0, 255, (32, 32), np.uint8)
+    box = spaces.Box(-99, 99, (2,))
+    grey = spaces.Box(0, 255, (32, 32), np.uint8)
     nested = spaces.Dict(
         [("zone", spaces.Discrete(20, start=3)), ("pair", spaces.Tuple([box, box]))]
     )

@@ -2,16 +2,11 @@
 
 import numpy as np
 
-from basisforge.features.inputs import standardised_inputs
 from basisforge.foundation.arrays import Array
 from basisforge.learners.encoder.discovery import Targets
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.spectrum import Spectrum, truncated_spectrum
 from basisforge.transitions.data import Transitions
-
-
-def raw_features(transitions: Transitions) -> RawFeatures:
-    return RawFeatures.of(transitions.observations, standardised_inputs(transitions))
 
 
 def block_spectra(

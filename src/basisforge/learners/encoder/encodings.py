@@ -9,14 +9,10 @@ from scipy import linalg
 from basisforge.features.dense import DenseFeatures
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.seeds import stream
-from basisforge.learners.encoder.blocks import (
-    block_spectra,
-    inverse_values,
-    projected_targets,
-    raw_features,
-)
+from basisforge.learners.encoder.blocks import block_spectra, inverse_values, projected_targets
 from basisforge.learners.encoder.discovery import alternate, closed_form
 from basisforge.learners.encoder.parts import part_codes, product_features
+from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.settings import EncoderSettings
 from basisforge.learners.encoder.spectrum import Spectrum
 from basisforge.policy.linear import Policy
@@ -39,7 +35,8 @@ class Encodings:
         """A′ follows the greedy actions of `policy` or, without one, the logged actions."""
         self._settings, self._policy = settings, policy
         self._transitions = transitions = transitions.thinned(_MOST_STEPS)
-        self._raw, self._rng = raw_features(transitions), stream(settings.seed, "encoder")
+        self._raw = RawFeatures.of(transitions)
+        self._rng = stream(settings.seed, "encoder")
         self.reports: dict[int, dict[str, Any]] = {}  # how discovery went, by k
 
     def design(self, choice: Choice) -> Design:
@@ -62,7 +59,8 @@ class Encodings:
         settings = self._settings
         spectra = [spectrum.leading(max(k, settings.rank or k)) for spectrum in self._spectra]
         used = max(1, *(int(np.count_nonzero(spectrum.values)) for spectrum in spectra))
-        spectra, k = [spectrum.leading(used) for spectrum in spectra], min(k, used)
+        spectra = [spectrum.leading(used) for spectrum in spectra]
+        k = min(k, used)
         projection = self._raw.projection(np.array([spectrum.directions for spectrum in spectra]))
         features = DenseFeatures(self._raw.inputs, projection, None, k)
         if settings.method == "closed-form" and used == k:

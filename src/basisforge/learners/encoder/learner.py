@@ -5,10 +5,8 @@ from basisforge.domains.simulator import Simulator
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
-from basisforge.learners.encoder.blocks import (
-    raw_features,
-)
 from basisforge.learners.encoder.encodings import Choice, Encodings
+from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.settings import EncoderSettings
 from basisforge.learners.validation import best_solution, prediction_errors
 from basisforge.policy.linear import Policy
@@ -25,7 +23,8 @@ class LinearEncoder(EncoderSettings):
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
         if self.new_episodes and simulator is None:
             raise InputError("`new_episodes` needs a simulator")
-        rng, choices = stream(self.seed, "episodes"), self._ranked_choices(transitions)
+        rng = stream(self.seed, "episodes")
+        choices = self._ranked_choices(transitions)
         policy = None
         for _ in range(self.updates):
             if policy and simulator and self.new_episodes:
@@ -33,10 +32,8 @@ class LinearEncoder(EncoderSettings):
                 transitions = transitions.joined(
                     follow(policy, simulator, self.new_episodes, horizon, rng)
                 )
-            encodings, training = (
-                Encodings(self, transitions, policy),
-                self.training(transitions, simulator),
-            )
+            encodings = Encodings(self, transitions, policy)
+            training = self.training(transitions, simulator)
             judging = (
                 self.judging(training, simulator)
                 if self.validate_iterations or len(choices) > 1
@@ -50,7 +47,7 @@ class LinearEncoder(EncoderSettings):
 
     def _ranked_choices(self, transitions: Transitions) -> list[Choice]:
         """Return the sizes and kinds of encoding left open, best first on held-out episodes."""
-        width = raw_features(transitions).width
+        width = RawFeatures.of(transitions).width
         sizes = sorted({min(k, width) for k in ([self.k] if isinstance(self.k, int) else self.k)})
         choices = [] if self.products else [Choice(size) for size in sizes]
         if self.products is not False:

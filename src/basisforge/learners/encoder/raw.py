@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from basisforge.features.bases import table_inputs
 from basisforge.features.dense import BRIGHTEST
 from basisforge.features.layers import Inputs, apply_layer
 from basisforge.foundation.arrays import Array
+from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack, Observations
 
 
@@ -56,10 +58,10 @@ class RawFeatures(NamedTuple):
     parts: int
 
     @classmethod
-    def of(cls, observations: Observations, inputs: Inputs | None) -> "RawFeatures":
-        if isinstance(observations, FrameStack):
-            return cls(None, observations.frames.max(axis=0) > 0, observations.index.shape[1])
-        assert inputs is not None
+    def of(cls, transitions: Transitions) -> "RawFeatures":
+        if isinstance(seen := transitions.observations, FrameStack):
+            return cls(None, seen.frames.max(axis=0) > 0, seen.index.shape[1])
+        inputs = table_inputs(transitions)
         return cls(inputs, np.ones(inputs.width, bool), 1)
 
     @property

@@ -41,5 +41,6 @@ def truncated_spectrum(
     factor = image @ (rotation[:, kept] / np.sqrt(squares[kept]))
     squares, rotation = np.linalg.eigh(factor.T @ factor)
     values = np.sqrt(squares[::-1][:rank])
-    directions, missing = factor @ rotation[:, ::-1][:, :rank] / values, rank - len(values)
+    directions = factor @ rotation[:, ::-1][:, :rank] / values
+    missing = rank - len(values)
     return Spectrum(np.pad(directions, ((0, 0), (0, missing))), np.pad(values, (0, missing)))

@@ -36,11 +36,9 @@ class Candidates:
         scorer: Scorer,
         every_iterate: bool = True,
     ) -> None:
-        self.training, self.primitives, self.batch = (
-            training,
-            primitives,
-            training.merged(primitives),
-        )
+        self.training = training
+        self.primitives = primitives
+        self.batch = training.merged(primitives)
         self.recipes, self._scorer, self._every_iterate = recipes, scorer, every_iterate
         self.slots = cast(SparseRows, self.batch.rows).slots
         self._sampled = self.slots[np.unique(self.batch.steps.state)]
@@ -107,7 +105,8 @@ class Candidates:
 
     def policy(self, candidate: Candidate, whole: Training | None = None) -> Policy:
         """Return a candidate's policy, solved again if `whole` has steps that were held out."""
-        features, weights = self.primitives.with_rules(candidate.state.graph), candidate.weights
+        features = self.primitives.with_rules(candidate.state.graph)
+        weights = candidate.weights
         if whole and whole is not self.training:
             recipe = self.recipes[candidate.state.recipe]
             training = Training(whole.transitions, recipe.training.gamma, whole.support)

@@ -64,14 +64,13 @@ class Checkpoint:
                 raise InputError(f"{self._path} is the checkpoint of other settings or data")
             for entry, returns in zip(tree["entries"], tree["returns"], strict=True):
                 stored, k, converged, iterations, score, cost = entry
-                state, weights = (
-                    Representation(*_tuples(stored)),
-                    tree["weights"][:, start : start + k].copy(),
+                state = Representation(*_tuples(stored))
+                weights = tree["weights"][:, start : start + k].copy()
+                done[state] = (
+                    Candidate(state, weights, converged, iterations, returns, score),
+                    cost,
                 )
-                done[state], start = (
-                    (Candidate(state, weights, converged, iterations, returns, score), cost),
-                    start + k,
-                )
+                start = start + k
         return done
 
 

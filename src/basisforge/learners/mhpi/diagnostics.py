@@ -24,7 +24,8 @@ def agreement(chain: Mapping[str, Any]) -> float | None:
     if length < 2:
         return None
     halves = kept[:, : 2 * length].reshape(-1, length)
-    within, between = halves.var(axis=1, ddof=1).mean(), halves.mean(axis=1).var(ddof=1)
+    within = halves.var(axis=1, ddof=1).mean()
+    between = halves.mean(axis=1).var(ddof=1)
     return float(np.sqrt((length - 1) / length + between / within)) if within > 1e-12 else None
 
 

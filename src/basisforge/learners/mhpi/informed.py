@@ -54,10 +54,8 @@ class ErrorSuggestions:
     def __init__(self, candidates: Candidates, primitives: Sequence[Node]) -> None:
         self._candidates, self._primitives = candidates, primitives
         self._places = {node: place for place, node in enumerate(primitives)}
-        self._gains, columns = (
-            PairGains(candidates, primitive_truth(candidates, primitives)),
-            np.array(primitives)[:, 1],
-        )
+        self._gains = PairGains(candidates, primitive_truth(candidates, primitives))
+        columns = np.array(primitives)[:, 1]
         self._distinct = np.triu(columns[:, None] != columns)
         self._table = lru_cache(64)(self._build)
 

@@ -2,7 +2,7 @@
 
 from basisforge.collection.collectors import follow
 from basisforge.domains.simulator import Simulator
-from basisforge.evaluation.off_policy import Judging
+from basisforge.evaluation.judging import Judging
 from basisforge.evaluation.scoring import telling_horizon
 from basisforge.foundation.seeds import stream
 from basisforge.learners.base import SIMULATED_STEPS

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from basisforge.evaluation.fitted_value import held_out_errors
-from basisforge.evaluation.off_policy import Judging
+from basisforge.evaluation.design_choice import held_out_errors
+from basisforge.evaluation.judging import Judging
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.primitives import roughness
 from basisforge.foundation.seeds import stream
@@ -34,7 +34,8 @@ def chain_recipes(settings: MHPISettings, judging: Judging, primitives: LogicalF
     rough = np.pad(roughness(primitives, training.schema), (0, rules))
     recipes: Recipes = {}
     for smoothing in _smoothings(settings, judging, primitives):
-        own, common = settings.ridge * np.eye(len(rough)) + smoothing * rough, None
+        own = settings.ridge * np.eye(len(rough)) + smoothing * rough
+        common = None
         if judging.estimator != "rollouts" and smoothing:
             # With no simulator to check them, the actions pool their data.
             own, common = bucket_design(training, primitives, smoothing, rules)[1::2]

@@ -58,7 +58,8 @@ def greedy_path(
     nests: bool,
 ) -> list[Representation]:
     """Add the conjunction with the largest gain, again and again; `nests` allows earlier ones."""
-    path, nodes = [start], list(most_relevant(candidates, primitives, _MOST_PAIRED))
+    path = [start]
+    nodes = list(most_relevant(candidates, primitives, _MOST_PAIRED))
     truth = primitive_truth(candidates, nodes)
     pair_gains = PairGains(candidates, truth)
     for _ in progress(range(rules), "adding features"):

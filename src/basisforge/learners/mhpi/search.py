@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 
 from basisforge.evaluation.holdout import fingerprint
-from basisforge.evaluation.off_policy import Judging
+from basisforge.evaluation.judging import Judging
 from basisforge.evaluation.scoring import Scorers, choose
 from basisforge.features.primitives import operands, primitive_features
 from basisforge.foundation.hdf5 import Group

@@ -27,7 +27,8 @@ class Budget(NamedTuple):
 def simulated_scoring(
     settings: MHPISettings, transitions: Transitions, simulator: Simulator
 ) -> tuple[Scorers, Budget]:
-    rollouts, rng = Rollouts(simulator, transitions.schema), stream(settings.seed, "search")
+    rollouts = Rollouts(simulator, transitions.schema)
+    rng = stream(settings.seed, "search")
     starts = settings.starts or ("mixed" if rollouts.compiled else "reset")
     if starts != "reset" and not rollouts.compiled:
         raise InputError("this simulator's state cannot be set: use `starts: reset`")

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 
 from basisforge.foundation.hdf5 import read_array
-from basisforge.transitions.arrays.steps import Steps, episode_steps, joined, read_steps
+from basisforge.transitions.arrays.steps import StepArrays, episode_steps, joined, read_step_arrays
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.options import LogOptions
 
@@ -16,10 +16,10 @@ def read_d3rlpy(file: h5py.File, options: LogOptions) -> Transitions:
     parts = itertools.takewhile(lambda i: f"observations_0_{i}" in file, itertools.count())
     suffixes = [f"_{i}" for i in parts] or [""]
     numbers = range(int(file["num_episodes"][()]))
-    return read_steps(joined(_episode(file, number, suffixes) for number in numbers), options)
+    return read_step_arrays(joined(_episode(file, number, suffixes) for number in numbers), options)
 
 
-def _episode(file: h5py.File, number: int, suffixes: list[str]) -> Steps:
+def _episode(file: h5py.File, number: int, suffixes: list[str]) -> StepArrays:
     seen = {
         f"observation{end}": read_array(file, f"observations_{number}{end}") for end in suffixes
     }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from basisforge.foundation.errors import InputError
-from basisforge.transitions.arrays.steps import Steps, read_steps
+from basisforge.transitions.arrays.steps import StepArrays, read_step_arrays
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.options import LogOptions
 
@@ -56,4 +56,4 @@ def read_flat(arrays: Mapping[str, Any], options: LogOptions) -> Transitions:
             place = np.arange(count) + np.cumsum(ends) - ends
             seen, after = seen[place], seen[place + 1]
     following = None if after is None else {"observation": after}
-    return read_steps(Steps({"observation": seen}, following, roles), options)
+    return read_step_arrays(StepArrays({"observation": seen}, following, roles), options)

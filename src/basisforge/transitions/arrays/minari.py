@@ -16,7 +16,7 @@ from PIL import Image
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import open_hdf5, read_array
-from basisforge.transitions.arrays.steps import Steps, episode_steps, joined, read_steps
+from basisforge.transitions.arrays.steps import StepArrays, episode_steps, joined, read_step_arrays
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.options import LogOptions
 
@@ -51,10 +51,10 @@ def read_minari(path: Path, options: LogOptions) -> Transitions:
         raise InputError(f"the Minari dataset is damaged: {error}") from None
     if len(episodes) != (stated := metadata.get("total_episodes", len(episodes))):
         raise InputError(f"the dataset should have {stated} episodes, but has {len(episodes)}")
-    return read_steps(joined(episodes), options, _labelled(space))
+    return read_step_arrays(joined(episodes), options, _labelled(space))
 
 
-def _hdf5_episodes(path: Path, space: Space) -> Iterator[Steps]:
+def _hdf5_episodes(path: Path, space: Space) -> Iterator[StepArrays]:
     with open_hdf5(path) as file:
         for number in sorted(int(name[8:]) for name in file if name.startswith("episode_")):
             roles = {
@@ -75,7 +75,7 @@ def _arrow_leaf(column: pl.Series, keys: Keys) -> Array:
     return column.to_numpy()
 
 
-def _arrow_episodes(folder: Path, space: Space) -> Iterator[Steps]:
+def _arrow_episodes(folder: Path, space: Space) -> Iterator[StepArrays]:
     for number in sorted(int(path.name) for path in folder.iterdir() if path.name.isdigit()):
         paths = sorted((folder / str(number)).glob("part-*"), key=lambda p: (len(p.name), p.name))
         if paths:

@@ -18,7 +18,7 @@ from basisforge.transitions.tables.log import read_table_log
 Named = Mapping[str, Array]
 
 
-class Steps(NamedTuple):
+class StepArrays(NamedTuple):
     """Each array has a row for each step."""
 
     observations: Named
@@ -26,21 +26,22 @@ class Steps(NamedTuple):
     roles: Named  # the action, the reward, and any other column with a default name
 
 
-def episode_steps(number: int, observations: Named, roles: Named) -> Steps:
+def episode_steps(number: int, observations: Named, roles: Named) -> StepArrays:
     """Return an episode. Its length, and no guess, says whether it has its final observation."""
-    steps, lengths = len(roles["action"]), {len(part) for part in observations.values()}
+    steps = len(roles["action"])
+    lengths = {len(part) for part in observations.values()}
     roles = {**roles, "episode": np.full(steps, number)}
     if lengths == {steps}:
-        return Steps(observations, None, roles)
+        return StepArrays(observations, None, roles)
     if lengths != {steps + 1}:
         raise InputError(f"episode {number} has {steps} actions, but {max(lengths)} observations")
     before, after = (
         {name: part[rows] for name, part in observations.items()} for rows in np.s_[:-1, 1:]
     )
-    return Steps(before, after, roles)
+    return StepArrays(before, after, roles)
 
 
-def joined(episodes: Iterable[Steps]) -> Steps:
+def joined(episodes: Iterable[StepArrays]) -> StepArrays:
     def join(parts: tuple[Named, ...]) -> Named | None:
         if all(part is None for part in parts):
             return None
@@ -50,10 +51,12 @@ def joined(episodes: Iterable[Steps]) -> Steps:
 
     if not (fields := [join(parts) for parts in zip(*episodes, strict=True)]):
         raise InputError("the file has no episodes")
-    return Steps(*fields)  # type: ignore[arg-type]
+    return StepArrays(*fields)  # type: ignore[arg-type]
 
 
-def read_steps(steps: Steps, options: LogOptions, categorical: Iterable[str] = ()) -> Transitions:
+def read_step_arrays(
+    steps: StepArrays, options: LogOptions, categorical: Iterable[str] = ()
+) -> Transitions:
     count, sides = len(steps.roles["action"]), {"": steps.observations}
     sides |= {} if steps.next_observations is None else {"next_": steps.next_observations}
     arrays = {

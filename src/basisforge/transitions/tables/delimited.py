@@ -15,12 +15,7 @@ import polars as pl
 
 from basisforge.foundation.errors import InputError
 from basisforge.transitions.options import LogOptions, name_key
-from basisforge.transitions.tables.table import (
-    Table,
-    Wanted,
-    column_names,
-    header_matches,
-)
+from basisforge.transitions.tables.table import Table, Wanted, column_names, header_matches
 
 _SEPARATORS, _HEAD_LINES = ",;\t|", 100
 _PLAIN = {

@@ -32,7 +32,8 @@ def in_order(table: Table, roles: Roles, options: LogOptions) -> Ordered:
     if ((ids[1:] < ids[:-1]) | ((ids[1:] == ids[:-1]) & (steps[1:] < steps[:-1]))).any():
         order = np.lexsort((steps, ids))
         table, ids, steps = table.take(order), ids[order], steps[order]
-    new, jumps = np.r_[True, ids[1:] != ids[:-1]], np.diff(steps, prepend=steps[0])
+    new = np.r_[True, ids[1:] != ids[:-1]]
+    jumps = np.diff(steps, prepend=steps[0])
     if step:
         table.check((jumps == 0) & ~new, step, "the episode has the step {} twice")
     stride = _stride(jumps[~new]) if step and options.gaps == "break" else np.inf

@@ -37,12 +37,11 @@ def read_table_log(source: Any, options: LogOptions) -> Transitions:
     terminated, truncated = end_flags(table, roles)
     flagged = np.roll(terminated | truncated, 1)
     if "episode" in special:
-        starts, final_state = new_episode, _check_after_end(table, roles, flagged & ~new_episode)
+        starts = new_episode
+        final_state = _check_after_end(table, roles, flagged & ~new_episode)
     else:
-        starts, final_state = (
-            new_episode | flagged | ~np.roll(leads_on, 1),
-            np.zeros(len(table), bool),
-        )
+        starts = new_episode | flagged | ~np.roll(leads_on, 1)
+        final_state = np.zeros(len(table), bool)
     last = np.roll(starts, -1)
     terminated |= _unflagged_terminate(
         table, roles, options, last & ~terminated & ~truncated & ~final_state

@@ -37,7 +37,8 @@ def role_names(options: LogOptions, role: str) -> tuple[str, ...]:
 
 def spread_nested(table: Table, options: LogOptions) -> Table:
     """Give each item of a list, and each field of a record, a column of its own."""
-    keep, columns = set(map(name_key, [*role_names(options, "legal_actions"), *options.ignore])), []
+    keep = set(map(name_key, [*role_names(options, "legal_actions"), *options.ignore]))
+    columns = []
     for cells in table.frame:
         if not cells.dtype.is_nested() or name_key(cells.name) in keep:
             columns.append(cells)
@@ -94,10 +95,8 @@ def _assign_observations(
 ) -> None:
     used = {*roles.special.values(), *roles.left_out}
     free = [name for name in table.frame.columns if name not in used]
-    keys, numbers = (
-        {f"next{name_key(name)}": name for name in table.frame.columns},
-        Numbers(table, None),
-    )
+    keys = {f"next{name_key(name)}": name for name in table.frame.columns}
+    numbers = Numbers(table, None)
     successors = {
         name: keys[name_key(name)]
         for name in free

@@ -1,4 +1,4 @@
-"""The four stages on one log, in one process."""
+"""`basisforge fit`: the four stages on one log, in one process."""
 
 import json
 import tempfile
@@ -8,19 +8,19 @@ from typing import Any
 
 import yaml
 
+from basisforge.evaluation.own_log import own_log_verdict
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.owned_folder import OwnedFolder
 from basisforge.foundation.settings import located
 from basisforge.learners.catalogue import LEARNERS
+from basisforge.planning.sources import simulator_from
 from basisforge.policy.export import export_source
 from basisforge.report.log_figures import log_figures
 from basisforge.report.log_summary import log_summary
 from basisforge.report.page import render_page
 from basisforge.report.style import save_figures
 from basisforge.stages.collect import read_log
-from basisforge.stages.judging import held_out_verdict, simulated_verdict
 from basisforge.stages.learn import learn_from_log
-from basisforge.stages.sources import simulator_from
 
 _FILES = ("policy.h5", "policy.py", "summary.json", "report.html")
 
@@ -44,16 +44,13 @@ def fit_log(
     """Write the results into `out`, and return the summary."""
     folder = OwnedFolder(out)
     folder.check(_FILES)
+    source = {"gymnasium": env} if env else None
     with located():
         method = LEARNERS.load(learner)(**settings)
-        simulator = simulator_from({"gymnasium": env} if env else None)
+        simulator = simulator_from(source)
     log = read_log(path, options, simulator, stream=True)
-    policy, seed = learn_from_log(method, log, simulator, method.seed), method.seed
-    verdict = (
-        simulated_verdict(policy, log, {"gymnasium": env}, seed)
-        if env
-        else held_out_verdict(policy, log, seed)
-    )
+    policy = learn_from_log(method, log, simulator, method.seed)
+    verdict = own_log_verdict(policy, log, source, method.seed)
     summary = log_summary(policy, log, verdict.to_json())
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)

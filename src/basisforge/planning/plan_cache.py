@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from basisforge.foundation.files import write_text
-from basisforge.stages.jobs import Plan
+from basisforge.planning.plan import Plan
 
 _MEMORY = Path(".snakemake/basisforge-plan.json")
 CLOCK = ".snakemake/basisforge-plan.clock"  # touched whenever a plan is made
@@ -25,7 +25,7 @@ def remembered_plan(config: Mapping[str, Any]) -> Plan:
         Path(CLOCK).stat()
         if stored["key"] == key and stored["stamps"] == _stamps(stored["plan"]["watched"]):
             return Plan(**stored["plan"])
-    from basisforge.stages.planning import make_plan
+    from basisforge.planning.planner import make_plan
 
     sys.path.append(str(Path.cwd()))  # jobs can import a user's module from here, so the plan must
     started = _now()

@@ -1,4 +1,4 @@
-"""Adding a policy's recommended action to each row of a table."""
+"""`basisforge predict`: adding a policy's recommended action to each row of a table."""
 
 import sys
 from pathlib import Path

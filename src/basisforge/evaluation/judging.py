@@ -1,0 +1,84 @@
+"""What compares a learner's candidates where there is only a log."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from basisforge.domains.chance import episode_seeds
+from basisforge.domains.learned import LearnedDynamics, LearnedSimulator
+from basisforge.evaluation.fitted_value import full_horizon
+from basisforge.evaluation.model_fitting import ModelFit, can_model
+from basisforge.evaluation.off_policy import Logged
+from basisforge.evaluation.rollouts import Rollouts
+from basisforge.evaluation.scoring import Scorer, Scorers
+from basisforge.evaluation.stitching import Stitching
+from basisforge.features.screening import screened_inputs
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.policy.support import Support
+from basisforge.solvers.designs import table_design
+from basisforge.solvers.training import Training
+
+_FOLDS, _MOST_STEPS = 4, 50_000
+
+
+def model_scorer(training: Training, dynamics: LearnedDynamics, seeds: Array) -> Scorer:
+    horizon = full_horizon(training.transitions, training.gamma)
+    rollouts = Rollouts(
+        LearnedSimulator(columns=training.schema, fitted=dynamics, horizon=horizon), training.schema
+    )
+    return lambda policy: rollouts.run(policy, seeds).values
+
+
+class Judging(NamedTuple):
+    """The steps that candidates may learn from, and the scorers that compare them."""
+
+    training: Training
+    scorers: Scorers
+    estimator: str
+
+
+def judging_from_log(
+    training: Training, habits: Support, estimator: str, rng: np.random.Generator
+) -> Judging:
+    """`auto` is a model of all the steps where one fits, and else held-out episodes."""
+    training = training.sampled(_MOST_STEPS)
+    if estimator in ("auto", "model") and can_model(training):
+        fit = ModelFit(training, screened_inputs(training.transitions), rng)
+        # A second model, fitted to a resample, does not share the first one's errors.
+        models = (
+            fit.dynamics(),
+            fit.dynamics(rng.exponential(size=len(fit.data)))._replace(outside=np.nan),
+        )
+
+        def scorer(episodes: int) -> Scorer:
+            each = [model_scorer(training, model, episode_seeds(rng, episodes)) for model in models]
+            return lambda policy: np.concatenate([score(policy) for score in each])
+
+        doubt = fit.is_random * fit.data.returns(training.gamma).std() / fit.data.episodes**0.5
+        search, screening, validation = map(
+            scorer, (30, 100, 500) if fit.is_random else (4, 10, 30)
+        )
+        return Judging(training, Scorers(search, screening, validation, lambda _: doubt), "model")
+    if estimator in ("auto", "model") and (table := table_design(training, 2)):
+        logged = Logged(training, habits, rng, table)
+        doubt = logged.spread / training.transitions.episodes**0.5 / 2
+        return Judging(training, Scorers.same(logged.fitted_q, lambda _: doubt), "table")
+    if estimator == "model":
+        raise InputError("no model fits this log, whose states neither repeat nor move smoothly")
+    data, gamma = training.transitions, training.gamma
+    if (held_out := data.folds(_FOLDS, rng) == 0).all():
+        raise InputError("one transition is too few to compare policies on")
+    checking = Training(data.select(held_out), gamma)
+    logged = Logged(checking, habits, rng)
+    name = "doubly-robust" if estimator == "auto" else estimator
+    score: Scorer
+    if name == "stitching":
+        score = Stitching(checking.transitions, gamma, full_horizon(data, gamma), rng)
+    else:
+        score = getattr(logged, name.replace("-", "_"))
+    return Judging(
+        Training(data.select(~held_out), gamma, training.support),
+        Scorers.same(score, logged.doubt),
+        name,
+    )
