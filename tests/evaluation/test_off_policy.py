@@ -8,11 +8,12 @@ import pytest
 
 import basisforge
 from basisforge.domains.enumeration import finite_model
-from basisforge.evaluation.behaviour import estimate_support
+from basisforge.evaluation.behaviour import estimate_support, unsupported_share
 from basisforge.evaluation.logged_value import logged_interval
 from basisforge.evaluation.off_policy import Logged
 from basisforge.evaluation.stitching import Stitching
 from basisforge.features.screening import screened_inputs
+from basisforge.policy.support import Support
 from basisforge.solvers.dynamic_programming import policy_values
 from basisforge.solvers.training import Training
 
@@ -157,3 +158,17 @@ def test_mhpi_can_add_its_rollouts_to_the_sample():
     policy = basisforge.MHPI(proposals=40, reuse_rollouts=5).fit(basisforge.collect(maze), maze)
     assert policy.diagnostics["added_steps"] >= 5 * 20
     assert basisforge.simulate(policy, maze, 1).terminated.all()
+
+
+@pytest.mark.parametrize(("chance", "share"), [(0.0, 1), (0.1, 0)])
+def test_an_action_counts_as_untried_only_if_the_log_did_not_try_it(chance, share):
+    rng = RNG(0)
+    x = rng.random(4000)
+    steps = {"x": x, "action": np.where(x > 0.9, 1, rng.random(4000) < chance), "reward": 1.0}
+    log = basisforge.read_transitions(pl.DataFrame(steps | {"terminated": True}))
+    wary = Support(None, np.zeros((2, 0)), np.array([1.0, 0.0]), 0.1)  # it doubts action 1 anywhere
+    policy = basisforge.FixedBasis(support=0).fit(log)
+    second = np.zeros(policy.weights.shape)
+    second[1, :5] = 1  # the policy takes action 1 where x is below a half
+    found = unsupported_share(replace(policy, weights=second), wary, log, log)
+    assert found == pytest.approx(share / 2, abs=0.01)

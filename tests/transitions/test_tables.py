@@ -230,3 +230,19 @@ def test_of_very_many_labels_the_common_ones_get_features_and_all_keep_their_mea
     ] == names
     features = basisforge.FixedBasis().fit(data).features
     assert set(features.names(data.schema)) == {f"state = s{i}" for i in range(100, 400)}
+
+
+PUMPS = "Pump ID,day,x,action,reward\n" + "".join(
+    f"P{pump},2024-01-0{day},{day},run,1\n" for pump in (1, 2) for day in (3, 2, 1)
+)
+
+
+def test_rows_that_seem_to_have_an_episode_or_an_order_are_not_joined_as_they_come(read):
+    with pytest.raises(InputError, match="'Pump ID' looks like an episode's name"):
+        read(PUMPS, ends="truncated")
+    roles = {"episode": "Pump ID"}
+    with pytest.raises(InputError, match="row 3, column 'day': '2024-01-02' is earlier"):
+        read(PUMPS, ends="truncated", columns=roles)
+    data = read(PUMPS, ends="truncated", columns=roles | {"step": "day"})
+    assert data.observations.ravel().tolist() == [1, 2, 3, 1, 2, 3]
+    assert read(PUMPS, ends="truncated", categorical=["Pump ID"], ignore=["day"]).episodes == 1

@@ -10,8 +10,9 @@ _LABELS_SHOWN = 8
 def describe_log(found: Mapping[str, Any]) -> str:
     lengths = found["episode_length"]
     kinds = {c["name"]: _column(c) for c in found["observation"]}
+    episodes = "1 episode" if found["episodes"] == 1 else f"{found['episodes']:,} episodes"
     lines = [
-        f"{found['transitions']:,} transitions in {found['episodes']:,} episodes "
+        f"{found['transitions']:,} transitions in {episodes} "
         f"of {lengths['min']:,} to {lengths['max']:,} steps",
         f"{found['terminated']:,} terminated and {found['truncated']:,} were cut short. "
         f"Rewards sum to {found['reward_sum']:,.6g}.",
@@ -37,18 +38,20 @@ def describe_result(found: Mapping[str, Any]) -> str:
     if "method" in found:
         unit = "rules" if found["method"] in ("mhpi", "ifdd") else "features"
         lines.append(f"Chosen: {found['method']}, with {found['features']:,} {unit}.")
-    if rules := found.get("rules"):
-        owner = "" if found["rules_are_chosen"] else " of the best readable policy, in readable.py"
-        rows = [
-            (
-                rule["formula"],
-                f"{rule['rows']:,}",
-                "" if rule["favours"] is None else rule["favours"],
-            )
-            for rule in rules
-        ]
-        lines += ["", *_aligned([(f"Rules{owner}", "Rows", "Favours"), *rows])]
+    for kind in ("rules", "conditions"):
+        if effects := found.get(kind):
+            owner = "" if found["rules_are_chosen"] else " of the readable policy, in readable.py"
+            lines += [
+                "",
+                *_aligned([(f"{kind.title()}{owner}", "Rows", "Favours"), *map(_effect, effects)]),
+            ]
+            break
     return "\n".join(lines + _notes(found.get("notes", ())))
+
+
+def _effect(effect: Mapping[str, Any]) -> tuple[Any, ...]:
+    favours = "" if effect["favours"] is None else effect["favours"]
+    return effect["formula"], f"{effect['rows']:,}", favours
 
 
 def _column(column: Mapping[str, Any]) -> str:
@@ -57,7 +60,9 @@ def _column(column: Mapping[str, Any]) -> str:
         labels = column["labels"]
         more = f" and {len(labels) - _LABELS_SHOWN:,} more" * (len(labels) > _LABELS_SHOWN)
         return f"{column['kind']}: {', '.join(map(str, labels[:_LABELS_SHOWN]))}{more}{missing}"
-    span = "" if column["min"] is None else f" from {column['min']:.6g} to {column['max']:.6g}"
+    span = (
+        "" if column["min"] is None else f" from {column['min'] + 0.0:.6g} to {column['max']:.6g}"
+    )
     return f"number{span}{missing}"
 
 

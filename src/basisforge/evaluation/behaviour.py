@@ -6,6 +6,7 @@ from basisforge.features.bases import table_inputs
 from basisforge.features.primitives import is_wide, primitive_features
 from basisforge.features.rows import Rows, action_values, weighted_sums
 from basisforge.foundation.arrays import Array
+from basisforge.policy.linear import Policy
 from basisforge.policy.support import Support
 from basisforge.solvers.designs import bucket_design, bump_design, table_design
 from basisforge.solvers.recipes import Design
@@ -85,3 +86,23 @@ def action_probabilities(transitions: Transitions, support: Support) -> Array:
         support.habits(transitions.observations).clip(_LEAST_PROBABILITY) * transitions.allowed()
     )
     return habits[transitions.state, transitions.actions] / habits[transitions.state].sum(axis=1)
+
+
+def unsupported_share(
+    policy: Policy, habits: Support, judged: Transitions, whole: Transitions
+) -> float:
+    """Return the discounted share of episodes in which the policy does what the log hardly did."""
+
+    def doubted(log: Transitions) -> tuple[Array, Array]:
+        choices = policy.choose(log.observations, log.legal)[log.state]
+        lenient = habits._replace(ratio=habits.ratio / 4).allowed(log.observations, log.allowed())
+        steps = np.flatnonzero(~lenient[log.state, choices])
+        return steps, choices[steps] == log.actions[steps]
+
+    # A regression's ripples can dip to zero. If the log did take those actions, it was one.
+    tried = doubted(whole)[1]
+    confirmed = max(0.0, 1 - tried.sum() / max(len(tried), 1) / (habits.ratio / 2))
+    steps = doubted(judged)[0]
+    first = steps[np.unique(judged.episode[steps], return_index=True)[1]]
+    times = first - judged.first_steps[judged.episode[first]]
+    return float(confirmed * np.sum(policy.gamma**times) / judged.episodes)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from basisforge.domains.chance import episode_seeds
-from basisforge.evaluation.behaviour import estimate_support
+from basisforge.evaluation.behaviour import estimate_support, unsupported_share
 from basisforge.evaluation.fitted_value import FittedValue, full_horizon
 from basisforge.evaluation.holdout import LEAST_EPISODES
 from basisforge.evaluation.intervals import Interval, mean_interval
@@ -53,8 +53,7 @@ def judge(
     assert own is not None
     (value, low, high), estimators = _combined(policy, logged, whole, own.value, rng)
     # Where the policy does what the log almost never did, anything could follow.
-    lenient = habits._replace(ratio=habits.ratio / 4).allowed(data.observations, data.allowed())
-    thin = _first_hit(data, ~lenient[data.state, logged.fitted.choices(policy)[data.state]], gamma)
+    thin = unsupported_share(policy, habits, data, whole)
     worst, best = return_bounds(whole, gamma)
     estimate = Interval(value, low - thin * (low - worst), high + thin * (best - high))
     evidence = {
@@ -167,10 +166,3 @@ def _allowing_for_shrinkage(
     near = unverified * 0.15 * abs(gain)
     below, above = (near, far) if gain > 0 else (far, far)
     return Interval(estimate.value, estimate.low - below, estimate.high + above)
-
-
-def _first_hit(data: Transitions, flagged: Array, gamma: float) -> float:
-    """Return the discounted share of episodes that meet a flagged step."""
-    steps = np.flatnonzero(flagged)
-    first = steps[np.unique(data.episode[steps], return_index=True)[1]]
-    return float(np.sum(gamma ** (first - data.first_steps[data.episode[first]])) / data.episodes)

@@ -20,7 +20,7 @@ class Effect(NamedTuple):
     formula: str
     is_rule: bool  # discovered, not a primitive
     rows: int  # logged steps where it holds
-    favours: Label | None  # of the actions logged there; None if there are not two
+    favours: Label | None  # of the policy's actions that were logged there, if there are two
     margin: float  # the value that it adds to that action over the next one
 
 
@@ -39,38 +39,35 @@ class Decision(NamedTuple):
 def effects(policy: Policy, transitions: Transitions) -> list[Effect]:
     """Return the discovered rules and then the primitives, each kind by how much it matters.
 
-    Neighbouring buckets that favour one action are given as one range.
+    Only actions that the policy takes somewhere are compared. Neighbouring buckets that favour one
+    action are given as one range.
     """
     if not isinstance(features := policy.features, LogicalFeatures):
         return []
-    taken = np.zeros((len(transitions.observations), len(policy.schema.actions)))
-    taken[transitions.state, transitions.actions] = 1
-    counts = weighted_sums(features.rows(transitions.observations), taken)
-    found = []
+    data, schema = transitions, policy.schema
+    taken = np.zeros((len(data.observations), len(schema.actions)))
+    taken[data.state, data.actions] = 1
+    counts = weighted_sums(features.rows(data.observations), taken)
+    in_use = np.isin(range(len(counts)), policy.choose(data.observations, data.legal)[data.state])
 
     def effect(node: Node, tried: Array, weights: Array) -> Effect:
-        order = np.flatnonzero(tried)[np.argsort(-weights[tried > 0], kind="stable")]
-        favours, margin = None, 0.0
+        rivals = np.flatnonzero((tried > 0) & in_use)
+        order, favours, margin = rivals[np.argsort(-weights[rivals], kind="stable")], None, 0.0
         if len(order) > 1:
-            favours = policy.schema.actions[order[0]]
-            margin = weights[order[0]] - weights[order[1]]
+            favours, margin = schema.actions[order[0]], float(weights[order[0]] - weights[order[1]])
         return Effect(
-            features.formula(node, policy.schema),
-            node[0] > 0,
-            int(tried.sum()),
-            favours,
-            float(margin),
+            features.formula(node, schema), node[0] > 0, int(tried.sum()), favours, margin
         )
 
-    for place, rule in enumerate(features.nodes(), features.k - features.learned):
-        found.append(effect(rule, counts[:, place], policy.weights[:, place]))
-    for number, column in enumerate(policy.schema.columns):
+    rules = enumerate(features.nodes(), features.k - features.learned)
+    found = [effect(rule, counts[:, place], policy.weights[:, place]) for place, rule in rules]
+    rows = counts.sum(axis=0) + 1e-9
+    for number, column in enumerate(schema.columns):
         span = range(*features.first[number : number + 2])
-        rows = counts.sum(axis=0) + 1e-9
         # Every row has one of a column's features, so only their differences mean anything.
         weights = policy.weights - np.average(policy.weights[:, span], 1, rows[span])[:, None]
         ordered = features.buckets(number) if column.kind == "number" else range(0)
-        keys = [weights[:, f].argmax() if f in ordered else -1 - f for f in span]
+        keys = [weights[in_use, f].argmax() if f in ordered else -1 - f for f in span]
         for _, group in itertools.groupby(zip(keys, span, strict=True), lambda pair: pair[0]):
             run = [feature for _, feature in group]
             mean = np.average(weights[:, run], 1, rows[run])

@@ -1,18 +1,19 @@
 """What was learned from a log, as the plain data of `summary.json` and of the page."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from basisforge.features.primitives import is_wide, primitive_features
 from basisforge.features.rows import weighted_sums
+from basisforge.foundation.arrays import Array
 from basisforge.policy.explanation import effects
 from basisforge.policy.linear import Policy
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.inspection import inspect
 
-_SHOWN, _MOST_STEPS = 8, 200_000
+_SHOWN, _MOST_STEPS, _LEAST_RISE = 8, 200_000, 0.05
 
 
 def log_summary(policy: Policy, log: Transitions, verdict: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,33 +36,31 @@ def log_summary(policy: Policy, log: Transitions, verdict: Mapping[str, Any]) ->
 
 
 def _departures(policy: Policy, log: Transitions) -> dict[str, Any]:
-    """Return how often the policy differs from the log, and the conditions where it does most."""
-    labels = log.schema.actions
-    chosen = policy.choose(log.observations, log.legal)[log.state]
-    shares = (
-        np.bincount(taken, minlength=len(labels)) / len(log) for taken in (log.actions, chosen)
-    )
-    found: dict[str, Any] = {
+    """Return how often the policy differs from the log, overall and where it does most."""
+    labels, chosen = log.schema.actions, policy.choose(log.observations, log.legal)[log.state]
+    logged, advised = np.eye(len(labels))[log.actions], np.eye(len(labels))[chosen]
+    shares = logged.mean(axis=0).tolist(), advised.mean(axis=0).tolist()
+    return {
         "share": float(np.mean(chosen != log.actions)),
-        "actions": list(zip(labels, *(share.tolist() for share in shares), strict=True)),
-        "places": [],
+        "actions": list(zip(labels, *shares, strict=True)),
+        "places": [] if is_wide(log.schema) else list(_places(log, logged, advised)),
     }
-    if is_wide(log.schema):
-        return found
+
+
+def _places(log: Transitions, logged: Array, advised: Array) -> Iterator[dict[str, Any]]:
+    """Yield the conditions under which an action's share rises by more than it does everywhere."""
     features = primitive_features(log, 4)
-    rows = features.rows(log.observations[log.state])
-    names = features.names(log.schema)
-    logged, advised = (
-        weighted_sums(rows, np.eye(len(labels))[taken]) for taken in (log.actions, chosen)
-    )
-    for place in np.argsort(-(advised - logged).max(axis=0), kind="stable")[:_SHOWN]:
-        action, count = (advised - logged)[:, place].argmax(), logged[:, place].sum()
-        if advised[action, place] > logged[action, place]:
-            change = {
-                "logged": logged[action, place] / count,
-                "policy": advised[action, place] / count,
-            }
-            found["places"].append(
-                {"when": names[place], "rows": int(count), "action": labels[action], **change}
-            )
-    return found
+    rows, names = features.rows(log.observations[log.state]), features.names(log.schema)
+    before, after = weighted_sums(rows, logged), weighted_sums(rows, advised)
+    counts, everywhere = before.sum(axis=0), (advised - logged).mean(axis=0).clip(0)
+    excess = after - before - np.outer(everywhere, counts)
+    telling = np.flatnonzero(excess.max(axis=0) > _LEAST_RISE * counts)
+    for place in sorted(telling, key=lambda place: -excess[:, place].max())[:_SHOWN]:
+        action = excess[:, place].argmax()
+        yield {
+            "when": names[place],
+            "rows": int(counts[place]),
+            "action": log.schema.actions[action],
+            "logged": before[action, place] / counts[place],
+            "policy": after[action, place] / counts[place],
+        }

@@ -1,6 +1,5 @@
 """How a log was understood, and what in it deserves a second look."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.transitions.data import Transitions
+from basisforge.transitions.options import names_an_identifier
 from basisforge.transitions.schema import Column
 
 _FEW, _LEAK = 20, 0.98
@@ -92,7 +92,7 @@ def _column_notes(data: Transitions, column: Column, values: Array) -> Iterator[
         and distinct >= _FEW
         and (distinct == len(data) or (constant and distinct == data.episodes))
     )
-    if counted or re.search(r"(^|[\s_])id$|[a-z]I[dD]$", column.name.replace("ID", "id")):
+    if counted or names_an_identifier(column.name):
         yield f"{column.name!r} looks like an identifier. If it is one, use `--ignore`."
     returns = data.returns()[data.episode]
     so_far = np.cumsum(data.rewards) - data.rewards

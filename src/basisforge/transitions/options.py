@@ -80,3 +80,7 @@ def name_key(name: object) -> str:
 
 def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def names_an_identifier(name: str) -> bool:
+    return bool(re.search(r"(^|[\s_-])(id|Id|ID)$|[a-z]I[dD]$", name))

@@ -17,6 +17,7 @@ from basisforge.transitions.tables.files import open_table
 from basisforge.transitions.tables.numbers import Numbers, words
 from basisforge.transitions.tables.roles import Roles, assign_roles, role_names, spread_nested
 from basisforge.transitions.tables.table import Table
+from basisforge.transitions.tables.unnamed_roles import check_for_episodes, check_for_steps
 from basisforge.transitions.tables.values import read_observation
 
 
@@ -37,11 +38,12 @@ def read_table_log(source: Any, options: LogOptions) -> Transitions:
     terminated, truncated = end_flags(table, roles)
     flagged = np.roll(terminated | truncated, 1)
     if "episode" in special:
-        starts = new_episode
-        final_state = _check_after_end(table, roles, flagged & ~new_episode)
+        starts, final_state = new_episode, _check_after_end(table, roles, flagged & ~new_episode)
     else:
         starts = new_episode | flagged | ~np.roll(leads_on, 1)
         final_state = np.zeros(len(table), bool)
+    check_for_episodes(table, roles, options, starts)
+    check_for_steps(table, roles, options, starts)
     last = np.roll(starts, -1)
     terminated |= _unflagged_terminate(
         table, roles, options, last & ~terminated & ~truncated & ~final_state
@@ -123,5 +125,6 @@ def _unflagged_terminate(
             f"{table.rows[unflagged.argmax()]} really ended. Use `--ends terminated` if episodes "
             "run to their end, `--ends truncated` if the record just stops, or "
             "`--column terminated=NAME`."
+            + ("" if "episode" in roles.special else " Episodes go by `--column episode=NAME`.")
         )
     return unflagged & (options.ends == "terminated")

@@ -12,6 +12,7 @@ from basisforge.transitions.tables.table import Table, column_names
 from basisforge.transitions.tables.times import looks_like_times
 
 _ENOUGH_TO_TELL = 50
+HOLDS_TIMES = "it holds dates or times"
 
 
 @dataclass
@@ -76,12 +77,12 @@ def assign_roles(table: Table, options: LogOptions) -> Roles:
             roles.special[role] = found.pop(0)
         if role not in ("action", "reward", "step"):
             roles.left_out |= dict.fromkeys(found, f"another column is the {role}")
-    for role in ("action", "reward"):
-        if role not in roles.special:
-            raise InputError(
-                f"no column is the {role}. Name it with `--column {role}=NAME`. "
-                + choices(role, table.frame.columns)
-            )
+    if absent := [role for role in ("action", "reward") if role not in roles.special]:
+        flags = " ".join(f"--column {role}=NAME" for role in absent)
+        raise InputError(
+            f"no column is the {' or the '.join(absent)}. Name {'them' if absent[1:] else 'it'} "
+            f"with `{flags}`. {choices(absent[0], table.frame.columns)}"
+        )
     if clash := set(chosen or ()) & set(roles.special.values()):
         raise InputError(f"column {clash.pop()!r} cannot both have a role and be an observation")
     _assign_observations(table, roles, chosen, set(map(table.named, options.categorical)))
@@ -131,7 +132,7 @@ def _useless(table: Table, numbers: Numbers, name: str, episode: str | None) -> 
     if cells.null_count() == len(cells):
         return "it is empty"
     if looks_like_times(cells):
-        return "it holds dates or times"
+        return HOLDS_TIMES
     if cells.dtype != pl.String or numbers.share(name) >= 0.5:
         return None
     distinct = words(cells.unique()).drop_nulls().n_unique()

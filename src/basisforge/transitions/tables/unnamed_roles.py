@@ -1,0 +1,53 @@
+"""Columns that seem to be the episode or the step, though nobody said so.
+
+Taking the rows as they come would then join steps that never followed each other.
+"""
+
+from contextlib import suppress
+
+import numpy as np
+
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.transitions.options import LogOptions, names_an_identifier
+from basisforge.transitions.tables.numbers import Numbers
+from basisforge.transitions.tables.roles import HOLDS_TIMES, Roles
+from basisforge.transitions.tables.table import Table
+from basisforge.transitions.tables.times import read_steps
+
+_MANY_GROUPS = 20
+
+
+def check_for_episodes(table: Table, roles: Roles, options: LogOptions, starts: Array) -> None:
+    """Refuse to run one episode on through the rows of several patients, machines or the like."""
+    if "episode" in roles.special or roles.following or options.observations:
+        return
+    declared = set(map(table.named, options.categorical))
+    for name in (name for name in roles.observed if name not in declared):
+        cells = table[name]
+        if names_an_identifier(name) or not cells.dtype.is_numeric():
+            changes = np.diff(cells.rle_id().to_numpy()) != 0
+            count, joined = cells.n_unique(), changes & ~starts[1:]
+            grouped = count == changes.sum() + 1 >= _MANY_GROUPS
+            if joined.any() and count <= len(table) / 2 and (grouped or names_an_identifier(name)):
+                raise InputError(
+                    f"{name!r} looks like an episode's name, but no column is the episode. Use "
+                    f'`--column "episode={name}"`. If one episode does span its values, leave it '
+                    "out with `--ignore`, or keep it with `--categorical`."
+                )
+
+
+def check_for_steps(table: Table, roles: Roles, options: LogOptions, starts: Array) -> None:
+    """Refuse rows that go back in time within an episode, as in an export with the newest first."""
+    if "step" in roles.special or roles.following:
+        return
+    for name in (name for name, why in roles.left_out.items() if why == HOLDS_TIMES):
+        back = np.zeros(len(table), bool)
+        with suppress(InputError):  # dates that cannot be read say nothing about the order
+            times = read_steps(table, Numbers(table, None), name, options.date_format)
+            back[1:] = (times[1:] < times[:-1]) & ~starts[1:]
+        cause = (
+            f'{{}} is earlier than the row before. Order the rows with `--column "step={name}"`, '
+            "or leave the column out with `--ignore`"
+        )
+        table.check(back, name, cause)
