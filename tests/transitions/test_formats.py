@@ -1,6 +1,7 @@
 """The same episodes in every format. Minari's and d3rlpy's files were written by those tools."""
 
 import gzip
+import json
 import runpy
 from dataclasses import replace
 from pathlib import Path
@@ -137,3 +138,13 @@ def test_arrays_that_do_not_fit_are_refused(change, message, tmp_path):
     np.savez(tmp_path / "log.npz", **ARRAYS | change)
     with pytest.raises(InputError, match=message):
         read_transitions(tmp_path / "log.npz")
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.jsonl.gz"])
+def test_json_lines_may_spell_a_missing_number_as_python_does(tmp_path, name):
+    rows = [{"x": x, "action": 'a "NaN", NaN', "reward": 1, "done": True} for x in (np.nan, 2.5)]
+    text = "\n".join(map(json.dumps, rows)).encode()
+    (tmp_path / name).write_bytes(gzip.compress(text) if name.endswith("gz") else text)
+    data = read_transitions(tmp_path / name)
+    np.testing.assert_equal(data.observations[data.state], [[np.nan], [2.5]])
+    assert data.schema.actions == ('a "NaN", NaN',)

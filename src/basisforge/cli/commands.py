@@ -138,5 +138,6 @@ def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML co
 
 def main() -> None:
     sys.path.append(str(Path.cwd()))  # for a user's own environment or learner
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     with exit_on_mistake():
         app()

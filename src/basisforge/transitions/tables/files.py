@@ -1,5 +1,9 @@
 """Opening a table in any of its formats."""
 
+import codecs
+import gzip
+import re
+import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -25,13 +29,21 @@ def open_table(
         if suffix in (".parquet", ".pq"):
             return Table.of(pl.read_parquet(source, glob=False))
         if suffix in (".jsonl", ".ndjson"):
-            content = source.read_bytes().removeprefix(b"\xef\xbb\xbf")
-            return Table.of(pl.read_ndjson(content, infer_schema_length=None))
-    except (pl.exceptions.PolarsError, OSError) as error:
+            return Table.of(_read_json_lines(source))
+    except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error) as error:
         raise InputError(f"the file is not valid {suffix[1:]}: {error}") from None
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         return _read_workbook(source, options, wanted)
     return read_delimited(source, options, wanted, as_text)
+
+
+def _read_json_lines(path: Path) -> pl.DataFrame:
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        content = file.read().removeprefix(codecs.BOM_UTF8)
+    if b"NaN" in content:
+        # Python's `json` writes a missing number so, though JSON has no such word.
+        content = re.sub(rb'("(?:[^"\\]|\\.)*")|NaN', lambda found: found[1] or b"null", content)
+    return pl.read_ndjson(content, infer_schema_length=None)
 
 
 def _read_workbook(path: Path, options: LogOptions, wanted: Wanted) -> Table:
