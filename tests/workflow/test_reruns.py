@@ -95,10 +95,10 @@ def test_a_learners_code_reruns_the_methods_that_use_it(project):
 
 
 def test_an_edit_to_a_compiled_solver_takes_effect_and_collects_nothing(project):
-    path = project.folder / "src/basisforge/solvers/lstdq.py"
+    path = project.folder / "src/basisforge/solvers/linear_systems.py"
     policy = "results/policies/log/a/log/runs-0-9/run-0.h5"
     before = basisforge.load_policy(project.folder / policy).weights
-    path.write_text(path.read_text().replace("out[j, i] = matrix", "out[j, i] = 2 * matrix"))
+    path.write_text(path.read_text().replace("out[i, j] = matrix", "out[i, j] = 2 * matrix"))
     assert {job.split()[0] for job in project.run()} == {
         "learn",
         "evaluate",

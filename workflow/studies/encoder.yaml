@@ -5,15 +5,15 @@ seed: 2016
 experiments:
   pendulum:
     source: {domain: pendulum-pixels}
-    samples: {episodes: [50, 200, 1000]}
+    samples: {episodes: [50, 100, 200, 400, 1000]}
     runs: 50
-    batch: 25
+    batch: 50
     methods:
       encoder-1: {learner: encoder, preset: paper}
       encoder-2: {learner: encoder, preset: paper, updates: 2}
       rbf: {learner: lspi, preset: paper, basis: rbf, observe: state}
       random: {learner: random-projection, preset: paper}
-      omp-td: {learner: omp-td, preset: paper, max_features: 20}
+      omp-td: {learner: omp-td, preset: paper}
       random-fitted-q: {learner: random-projection}
       default: {learner: encoder}
 
@@ -21,16 +21,23 @@ experiments:
     source: {domain: blackjack-digits, images_per_digit: 1}
     samples: &episodes {episodes: [1000, 10000, 100000]}
     runs: 50
-    batch: 25
-    methods: &methods
-      encoder: {learner: encoder, preset: paper}
-      random: {learner: random-projection, preset: paper}
+    batch: 50
+    methods:
+      encoder: &encoder {learner: encoder, preset: paper}
+      random: &random {learner: random-projection, preset: paper}
       indicators: {learner: lspi, basis: indicators, observe: state}
-      default: {learner: encoder}
+      default: &default {learner: encoder}
+
+  blackjack-3:
+    source: {domain: blackjack-digits, images_per_digit: 3}
+    samples: *episodes
+    runs: 50
+    batch: 50
+    methods: &from-images {encoder: *encoder, random: *random, default: *default}
 
   blackjack-10:
     source: {domain: blackjack-digits, images_per_digit: 10}
     samples: *episodes
     runs: 50
-    batch: 25
-    methods: *methods
+    batch: 50
+    methods: *from-images

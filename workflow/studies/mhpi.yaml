@@ -58,7 +58,7 @@ experiments:
 
   six-blocks:
     source: {domain: blocksworld, blocks: 6}
-    samples: {steps: [3000]}
+    samples: {steps: [3000, 30000]}
     runs: 4
     batch: 2
     methods: *default

@@ -71,7 +71,7 @@ def _fit(design: Design, rows: Rows, group: Array, targets: Array) -> Array:
     counts = np.bincount(group, minlength=rows.shape[0]).astype(float)
     place = np.arange(len(counts))
     nothing = np.zeros(len(counts), np.int64)
-    steps = Steps(place, place, nothing, nothing, counts, counts > 0, counts)
+    steps = Steps(place, place, nothing, nothing.astype(np.int16), counts, counts > 0, counts)
     batch = Batch(rows, rows, np.ones((len(counts), 1), bool), steps)
     assert design.penalty is not None
     regress = regression(Problem([batch], 1, 0, design.penalty, 0))

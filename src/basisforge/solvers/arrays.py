@@ -1,5 +1,6 @@
 """LSPI on a caller's own arrays."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -58,9 +59,9 @@ def lspi(
         allowed = np.ascontiguousarray(_shaped("next_legal", next_legal, allowed.shape), bool)
         if len(stuck := np.flatnonzero(continues & ~allowed.any(axis=1))):
             raise InputError(f"next_legal allows no action after step {stuck[0]}")
-    first = np.full(n, NONE)
+    first = np.full(n, NONE, np.int16)
     if next_actions is not None:
-        first = _indices("next_actions", next_actions, n, n_actions)
+        first = _indices("next_actions", next_actions, n, n_actions).astype(np.int16)
     paid = _finite("rewards", _shaped("rewards", rewards, (n,)))
     taken, place = _indices("actions", actions, n, n_actions), np.arange(n)
     steps = Steps(place, place, taken, first, paid, continues, np.ones(n))
@@ -79,7 +80,8 @@ def _shaped(name: str, given: ArrayLike, shape: tuple[int, ...]) -> Array:
 
 def _finite(name: str, array: Array) -> Array:
     array = np.ascontiguousarray(array, np.float64)
-    if not np.isfinite(array).all():
+    # The dot product is the quick test, but huge numbers fail it too.
+    if not math.isfinite(np.vdot(array, array)) and not np.isfinite(array).all():
         raise InputError(f"{name} is not finite at step {np.argwhere(~np.isfinite(array))[0, 0]}")
     return array
 

@@ -1,15 +1,14 @@
 """LSTDQ: the weights of one policy, from a linear system that follows changes to that policy."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dgesv
 
 from basisforge.features.rows import NONE, SparseRows, add_scaled
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import kernel, unsigned
+from basisforge.foundation.compiled import kernel
 from basisforge.foundation.errors import InputError
+from basisforge.solvers.linear_systems import solved, solved_in_part
 from basisforge.solvers.outer_products import Pairs, add_products
 from basisforge.solvers.regression import regression
 from basisforge.solvers.samples import Batch, Problem
@@ -50,6 +49,10 @@ class WeightSystem:
             pooled = own @ np.linalg.solve(problem.common_penalty + actions * own, own)
             self._matrix -= pooled[None, :, None, :]
         self._unknowns = touched.ravel().nonzero()[0]
+        self._sparse = isinstance(batch.rows, SparseRows) and problem.common_penalty is None
+        if self._sparse:
+            visits = self._grams.diagonal(0, 1, 2).take(self._unknowns)
+            self._unknowns = self._unknowns[visits.argsort(kind="stable")]
 
     def follow(self, batch: Batch, change: Change) -> None:
         steps, factor = batch.steps, -self._problem.gamma
@@ -63,10 +66,9 @@ class WeightSystem:
         weights = np.zeros(len(target))
         square = self._matrix.reshape(len(target), -1)
         if span is not None:
-            weights = span @ _solved(span.T @ square @ span, target @ span)
+            weights = span @ solved(span.T @ square @ span, target @ span)
         elif len(kept):
-            _gather_transposed(square, kept, transposed := np.empty((len(kept), len(kept))))
-            weights[kept] = _solved(transposed.T, target[kept])
+            weights[kept] = solved_in_part(square, target, kept, self._sparse)
         return weights.reshape(self._target.shape)
 
     def for_greedy_policies(self) -> "WeightSystem | ValueSystem":
@@ -103,7 +105,7 @@ class ValueSystem:
         system = np.eye(len(self._slots) + 1)  # its last row holds the rewards' factor at one
         target = system[-1].copy()
         _subtract_responses(self._slots, self._actions, self._responses, system)
-        return self._responses @ _solved(system, target)
+        return self._responses @ solved(system, target)
 
 
 @kernel
@@ -129,18 +131,3 @@ def _subtract_responses(slots: Array, actions: Array, responses: Array, system: 
         for feature in slots[row]:
             if feature != NONE:
                 add_scaled(-1.0, responses[actions[row], feature], system[row])
-
-
-@kernel
-def _gather_transposed(matrix: Array, kept: Array, out: Array) -> None:
-    """Copy the kept rows and columns in LAPACK's order."""
-    for j in range(len(kept)):
-        for i in range(len(kept)):
-            out[j, i] = matrix[unsigned(kept[i]), unsigned(kept[j])]
-
-
-def _solved(matrix: Array, target: Array) -> Array:
-    *_, solution, singular = dgesv(matrix, target, overwrite_a=True)
-    if singular or not math.isfinite(np.add.reduce(solution)):
-        raise InputError("LSPI's system is singular: use a larger `ridge`")
-    return solution

@@ -10,7 +10,7 @@ from basisforge.foundation.compiled import blas_kernel, compiled_methods, kernel
 
 # Up to this many features, BLAS spends longer on packing its operands than on multiplying them.
 _NARROW = 16
-_TILE_ROWS = 120  # not a power of two, whose strides would collide in the cache
+_TILE_ROWS = 144  # whole vectors, but no power of two, whose strides would collide in the cache
 _GATHERED_NUMBERS = 1_000_000
 
 
@@ -164,7 +164,7 @@ class _NarrowTiles(NamedTuple):
     @kernel
     def hold(self, tile: int, place: int, scale: float, left: Array, right: Array) -> None:
         column = self.sides[tile, place:]
-        for f in range(len(left)):
+        for f in range(min(len(left), _NARROW)):  # the bound lets the compiler unroll
             column[unsigned(2 * f * _TILE_ROWS)] = scale * left[f]
             column[unsigned((2 * f + 1) * _TILE_ROWS)] = right[f]
 

@@ -23,7 +23,7 @@ class Steps(NamedTuple):
     state: Array  # a row of the features
     next_state: Array  # a row of the next features
     actions: Array
-    next_actions: Array  # what the log did next, or NONE
+    next_actions: Array  # int16: what the log did next, or NONE
     rewards: Array
     continues: Array  # false only after a true end, not at a time limit
     counts: Array  # how many logged steps this one stands for
@@ -31,7 +31,7 @@ class Steps(NamedTuple):
     @classmethod
     def of(cls, transitions: Transitions) -> "Steps":
         actions = transitions.actions
-        following = np.where(transitions.continued, np.roll(actions, -1), NONE)
+        following = np.where(transitions.continued, np.roll(actions, -1), NONE).astype(np.int16)
         ends = transitions.state, transitions.next_state
         rest = transitions.rewards, ~transitions.terminated, np.ones(len(transitions))
         return cls(*ends, actions, following, *rest)
@@ -48,8 +48,8 @@ class Steps(NamedTuple):
 
     def logged_or_lowest(self, next_allowed: Array) -> Array:
         """Return each step's logged next action or, where it has none, the lowest allowed."""
-        lowest = 0 if next_allowed[:, 0].all() else next_allowed.argmax(axis=1)[self.next_state]
-        return np.where(self.next_actions == NONE, lowest, self.next_actions).astype(np.int16)
+        _fill_with_lowest(self.next_state, next_allowed, actions := self.next_actions.copy())
+        return actions
 
 
 class Batch(NamedTuple):
@@ -75,6 +75,16 @@ class Batch(NamedTuple):
         """Return the (actions, k) sum of each step's features times its target."""
         _project(self, targets, sums := np.zeros((self.next_allowed.shape[1], self.rows.shape[1])))
         return sums
+
+
+@kernel
+def _fill_with_lowest(next_state: Array, allowed: Array, actions: Array) -> None:
+    for i in range(len(actions)):
+        if actions[i] == NONE:
+            lowest = 0
+            while lowest < allowed.shape[1] - 1 and not allowed[next_state[i], lowest]:
+                lowest += 1
+            actions[i] = lowest
 
 
 @kernel
