@@ -1,7 +1,5 @@
 """Solving some of a square system's equations for the same unknowns, with the others at zero."""
 
-import math
-
 import numpy as np
 from scipy.linalg.lapack import dgesv
 
@@ -35,7 +33,7 @@ def solved_in_part(matrix: Array, target: Array, kept: Array, sparse: bool) -> A
 
 
 def _checked(solution: Array, singular: bool) -> Array:
-    if singular or not math.isfinite(np.add.reduce(solution)):
+    if singular or not np.isfinite(solution).all():
         raise InputError("LSPI's system is singular: use a larger `ridge`")
     return solution
 
