@@ -246,3 +246,8 @@ def test_rows_that_seem_to_have_an_episode_or_an_order_are_not_joined_as_they_co
     data = read(PUMPS, ends="truncated", columns=roles | {"step": "day"})
     assert data.observations.ravel().tolist() == [1, 2, 3, 1, 2, 3]
     assert read(PUMPS, ends="truncated", categorical=["Pump ID"], ignore=["day"]).episodes == 1
+
+
+def test_an_id_that_comes_back_after_an_end_is_an_observation(read):
+    data = read("cell_id,action,reward,done\n" + "1,go,0,0\n2,go,1,1\n" * 3)
+    assert data.observations[data.state].ravel().tolist() == [1, 2] * 3

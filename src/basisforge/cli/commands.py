@@ -96,11 +96,10 @@ def evaluate(
     from basisforge.cli.evaluate import judge_in_environment, judge_on_log
 
     saved = basisforge.load_policy(policy)
-    found = (
-        judge_in_environment(saved, env, episodes, seed)
-        if env
-        else judge_on_log(saved, log, options, seed)
-    )
+    if env:
+        found = judge_in_environment(saved, env, episodes, seed)
+    else:
+        found = judge_on_log(saved, log, options, seed)
     print(json.dumps(found, indent=1) if as_json else describe_result(found))
 
 

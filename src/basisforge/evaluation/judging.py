@@ -44,41 +44,45 @@ def judging_from_log(
     """`auto` is a model of all the steps where one fits, and else held-out episodes."""
     training = training.sampled(_MOST_STEPS)
     if estimator in ("auto", "model") and can_model(training):
-        fit = ModelFit(training, screened_inputs(training.transitions), rng)
-        # A second model, fitted to a resample, does not share the first one's errors.
-        models = (
-            fit.dynamics(),
-            fit.dynamics(rng.exponential(size=len(fit.data)))._replace(outside=np.nan),
-        )
-
-        def scorer(episodes: int) -> Scorer:
-            each = [model_scorer(training, model, episode_seeds(rng, episodes)) for model in models]
-            return lambda policy: np.concatenate([score(policy) for score in each])
-
-        doubt = fit.is_random * fit.data.returns(training.gamma).std() / fit.data.episodes**0.5
-        search, screening, validation = map(
-            scorer, (30, 100, 500) if fit.is_random else (4, 10, 30)
-        )
-        return Judging(training, Scorers(search, screening, validation, lambda _: doubt), "model")
+        return _by_model(training, rng)
     if estimator in ("auto", "model") and (table := table_design(training, 2)):
         logged = Logged(training, habits, rng, table)
         doubt = logged.spread / training.transitions.episodes**0.5 / 2
         return Judging(training, Scorers.same(logged.fitted_q, lambda _: doubt), "table")
     if estimator == "model":
         raise InputError("no model fits this log, whose states neither repeat nor move smoothly")
+    return _on_held_out(
+        training, habits, "doubly-robust" if estimator == "auto" else estimator, rng
+    )
+
+
+def _by_model(training: Training, rng: np.random.Generator) -> Judging:
+    fit = ModelFit(training, screened_inputs(training.transitions), rng)
+    # A second model, fitted to a resample, does not share the first one's errors.
+    first, second = fit.dynamics(), fit.dynamics(rng.exponential(size=len(fit.data)))
+    models = first, second._replace(outside=np.nan)
+
+    def scorer(episodes: int) -> Scorer:
+        each = [model_scorer(training, model, episode_seeds(rng, episodes)) for model in models]
+        return lambda policy: np.concatenate([score(policy) for score in each])
+
+    doubt = fit.is_random * fit.data.returns(training.gamma).std() / fit.data.episodes**0.5
+    search, screening, validation = map(scorer, (30, 100, 500) if fit.is_random else (4, 10, 30))
+    return Judging(training, Scorers(search, screening, validation, lambda _: doubt), "model")
+
+
+def _on_held_out(
+    training: Training, habits: Support, name: str, rng: np.random.Generator
+) -> Judging:
     data, gamma = training.transitions, training.gamma
     if (held_out := data.folds(_FOLDS, rng) == 0).all():
         raise InputError("one transition is too few to compare policies on")
     checking = Training(data.select(held_out), gamma)
     logged = Logged(checking, habits, rng)
-    name = "doubly-robust" if estimator == "auto" else estimator
     score: Scorer
     if name == "stitching":
         score = Stitching(checking.transitions, gamma, full_horizon(data, gamma), rng)
     else:
         score = getattr(logged, name.replace("-", "_"))
-    return Judging(
-        Training(data.select(~held_out), gamma, training.support),
-        Scorers.same(score, logged.doubt),
-        name,
-    )
+    fitting = Training(data.select(~held_out), gamma, training.support)
+    return Judging(fitting, Scorers.same(score, logged.doubt), name)

@@ -49,15 +49,13 @@ class DenseFeatures(NamedTuple):
         """Return the layers from an observation to its action values."""
         if self.projection is None:
             return [*filter(None, (self.inputs, self.expansion)), Linear(weights)]
-        # Where nothing lies between them, the weights fold into one row for each action.
-        matrix = (
-            self.projection[0] if self.expansion else (weights[:, None] @ self.projection)[:, 0]
-        )
-        head = (
-            [self.inputs, Linear(matrix)]
-            if self.inputs
-            else [Linear((matrix / BRIGHTEST).astype(np.float32))]
-        )
+        matrix = self.projection[0]
+        if self.expansion is None:
+            # With nothing between them, the weights fold into one row for each action.
+            matrix = (weights[:, None] @ self.projection)[:, 0]
+        head = [self.inputs, Linear(matrix)]
+        if self.inputs is None:
+            head = [Linear((matrix / BRIGHTEST).astype(np.float32))]
         return [*head, self.expansion, Linear(weights)] if self.expansion else head
 
     def actor(self, weights: Array) -> Any:

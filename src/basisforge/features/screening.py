@@ -47,11 +47,9 @@ def screened_inputs(transitions: Transitions) -> Inputs:
     for _ in range(columns):
         linked |= (links | links.T) @ linked
     kept = linked[inputs.column] | (np.arange(inputs.width) == 0)
-    return (
-        Inputs._make((*(field[kept] for field in inputs[:4]), inputs.limit))
-        if kept.sum() > 1
-        else inputs
-    )
+    if kept.sum() == 1:
+        return inputs
+    return Inputs._make((*(field[kept] for field in inputs[:4]), inputs.limit))
 
 
 def _p_values(terms: Array, source: Array, outcomes: Array) -> Array:

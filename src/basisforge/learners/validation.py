@@ -38,20 +38,13 @@ def best_solution(
     if judging is None:
         return learner.solve(training, designs[0])
     runs = ([*learner.iterates(judging.training, design)][::-1] for design in designs)
-    # Estimates from a log cost far more than rollouts, so they see fewer of the iterates.
-    shown = (
-        slice(None if every_iterate else 1)
-        if judging.estimator == "rollouts" or not every_iterate
-        else slice(0, 9, 4)
-    )
-    found = [
-        (design, policy) for design, run in zip(designs, runs, strict=True) for policy in run[shown]
-    ]
-    design, policy = found[
-        choose([policy for _, policy in found], judging.scorers, _STANDARD_ERRORS)
-    ]
+    shown = slice(None if every_iterate else 1)
+    if every_iterate and judging.estimator != "rollouts":
+        shown = slice(0, 9, 4)  # estimates from a log cost far more than rollouts
+    found = [(design, one) for design, run in zip(designs, runs, strict=True) for one in run[shown]]
+    policies = [policy for _, policy in found]
+    design, policy = found[choose(policies, judging.scorers, _STANDARD_ERRORS)]
     if judging.training is training:
         return policy
-    return learner.model_copy(update={"iterations": policy.diagnostics["iterations"]}).solve(
-        training, design
-    )
+    stopping_there = learner.model_copy(update={"iterations": policy.diagnostics["iterations"]})
+    return stopping_there.solve(training, design)

@@ -92,10 +92,8 @@ def _to_tree(policy: Policy) -> Group:
 
 def _from_tree(tree: Group) -> Policy:
     stored = {item.name: tree[item.name] for item in fields(Policy) if item.name in tree}
-    stored["schema"], stored["features"] = (
-        Schema.from_json(tree["schema"]),
-        from_tree(tree["features"]),
-    )
+    stored["schema"] = Schema.from_json(tree["schema"])
+    stored["features"] = from_tree(tree["features"])
     if "support" in tree:
         stored["support"] = from_tree(tree["support"], Support)
     if "readable" in tree:

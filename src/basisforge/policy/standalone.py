@@ -89,11 +89,8 @@ def _inputs(layer: Any, values: list[float]) -> list[float]:
     inputs, limit = [], layer["limit"]
     for i, kind in enumerate(layer["kind"]):
         value, centre = values[layer["column"][i]], layer["centre"][i]
-        number = (
-            0.0
-            if math.isnan(value)
-            else min(max((value - centre) / layer["scale"][i], -limit), limit)
-        )
+        scaled = 0.0 if math.isnan(value) else (value - centre) / layer["scale"][i]
+        number = min(max(scaled, -limit), limit)
         inputs.append((1.0, number, float(value == centre), float(math.isnan(value)))[kind])
     return inputs
 

@@ -57,11 +57,10 @@ def _by_size(axes: Axes, chains: Chains, ink: str) -> None:
         sizes, values = _kept(chain, "size"), _kept(chain, "score")
         first = np.unique(_kept(chain, "representation"), return_index=True)[1]
         for size in np.unique(sizes):
-            found = (
-                [values[sizes == size].mean()]
-                if len(chains) > 1
-                else values[first][sizes[first] == size]
-            )
+            if len(chains) > 1:
+                found = [values[sizes == size].mean()]
+            else:
+                found = values[first][sizes[first] == size]
             scores.setdefault(size, []).extend(found)
     mean, _, high = np.array([mean_interval(values) for values in scores.values()]).T
     axes.errorbar(list(scores), mean, high - mean, fmt="o", color=ink, markersize=4)

@@ -48,12 +48,12 @@ class Training:
 
     @cached_property
     def allowed(self) -> Array:
-        data = self.transitions
-        return (
-            self.support.allowed(data.observations, data.allowed())
-            if self.support
-            else data.allowed()
-        )
+        return self.allowed_in(self.transitions)
+
+    def allowed_in(self, data: Transitions) -> Array:
+        """Flag the actions that are both legal and supported at each observation."""
+        legal = data.allowed()
+        return self.support.allowed(data.observations, legal) if self.support else legal
 
     @cached_property
     def distinct(self) -> tuple[Array, Array, Steps]:
@@ -119,16 +119,12 @@ class Streamed:
         kept: list[Batch] = []
         for chunk in progress(whole.transitions.chunks(self._steps), "a pass over the chunks"):
             if isinstance(features, LogicalFeatures | Indicators):
-                batch = Training(replace(chunk, rest=None), whole.gamma, whole.support).merged(
-                    features
-                )
+                part = Training(replace(chunk, rest=None), whole.gamma, whole.support)
+                batch = part.merged(features)
                 held += batch.rows.slots.size + 8 * len(batch.steps.state)  # type: ignore[union-attr]
             else:
-                rows, allowed = features.rows(chunk.observations), chunk.allowed()
-                allowed = (
-                    whole.support.allowed(chunk.observations, allowed) if whole.support else allowed
-                )
-                batch = Batch(rows, rows, allowed, Steps.of(chunk))
+                rows = features.rows(chunk.observations)
+                batch = Batch(rows, rows, whole.allowed_in(chunk), Steps.of(chunk))
                 held += len(chunk) * (features.k + 8)
             kept = [*kept, batch] if held <= _KEPT_NUMBERS else []
             yield batch

@@ -34,11 +34,8 @@ class LinearEncoder(EncoderSettings):
                 )
             encodings = Encodings(self, transitions, policy)
             training = self.training(transitions, simulator)
-            judging = (
-                self.judging(training, simulator)
-                if self.validate_iterations or len(choices) > 1
-                else None
-            )
+            compares = self.validate_iterations or len(choices) > 1
+            judging = self.judging(training, simulator) if compares else None
             designs = [encodings.design(choice) for choice in choices[:_FINALISTS]]
             policy = best_solution(self, designs, training, judging, self.validate_iterations)
         assert policy is not None

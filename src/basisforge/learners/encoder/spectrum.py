@@ -27,13 +27,12 @@ def truncated_spectrum(
     gram: Callable[[Array], Array], width: int, rank: int, rng: np.random.Generator
 ) -> Spectrum:
     """Find it by subspace iteration, given a function that multiplies by the Gram matrix."""
-    basis = (
-        np.eye(width)
-        if width <= rank + _OVERSAMPLING
-        else rng.normal(size=(width, rank + _OVERSAMPLING))
-    )
-    for _ in range(_POWER_STEPS if len(basis.T) < width else 0):
-        basis = linalg.qr(gram(basis), mode="economic", check_finite=False)[0]
+    if width <= rank + _OVERSAMPLING:
+        basis = np.eye(width)
+    else:
+        basis = rng.normal(size=(width, rank + _OVERSAMPLING))
+        for _ in range(_POWER_STEPS):
+            basis = linalg.qr(gram(basis), mode="economic", check_finite=False)[0]
     image = gram(basis).astype(np.float64)
     # Nyström's form takes one more power step from the product that is already at hand.
     squares, rotation = np.linalg.eigh(basis.T @ image)

@@ -66,11 +66,9 @@ class Checkpoint:
                 stored, k, converged, iterations, score, cost = entry
                 state = Representation(*_tuples(stored))
                 weights = tree["weights"][:, start : start + k].copy()
-                done[state] = (
-                    Candidate(state, weights, converged, iterations, returns, score),
-                    cost,
-                )
-                start = start + k
+                candidate = Candidate(state, weights, converged, iterations, returns, score)
+                done[state] = candidate, cost
+                start += k
         return done
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from basisforge.evaluation.holdout import fingerprint
 from basisforge.evaluation.judging import Judging
 from basisforge.evaluation.scoring import Scorers, choose
+from basisforge.features.logical import Node
 from basisforge.features.primitives import operands, primitive_features
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
@@ -59,10 +60,7 @@ def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Bu
 
     start = Representation()
     if not simulated and settings.informed:
-        # A log's scores are slow to get, so the chains start from the best of a greedy path.
-        start = max((Representation((), i) for i in range(len(recipes))), key=posterior.score)
-        path = greedy_path(candidates, nodes, start, settings.max_rules, nests=False)
-        start = max(path, key=posterior.log_density)
+        start = _greedy_start(candidates, posterior, nodes, settings.max_rules)
     steps = _run_chains(settings, posterior, proposal, budget, start)
     burn_in = min(
         len(steps) // 10 if settings.burn_in is None else settings.burn_in, len(steps) - 1
@@ -81,6 +79,15 @@ def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Bu
         smoothing=smoothing,
     )
     return replace(candidates.policy(best, whole), diagnostics=diagnostics)
+
+
+def _greedy_start(
+    candidates: Candidates, posterior: Posterior, nodes: list[Node], rules: int
+) -> Representation:
+    """A log's scores are slow to get, so its chains start from the best of a greedy path."""
+    bare = (Representation((), recipe) for recipe in range(len(candidates.recipes)))
+    path = greedy_path(candidates, nodes, max(bare, key=posterior.score), rules, nests=False)
+    return max(path, key=posterior.log_density)
 
 
 def _spread(candidates: Candidates, gamma: float) -> float:

@@ -95,10 +95,6 @@ def _columns(name: str, array: Array) -> list[pl.Series]:
         raise InputError(
             f"{name} has {width:,} values. The limit is {MAX_COLUMNS:,}, except for uint8 images."
         )
-    array = (
-        array.astype(str)
-        if array.dtype.kind in "SO"
-        else array.astype(array.dtype.newbyteorder("="))
-    )
+    array = array.astype(str if array.dtype.kind in "SO" else array.dtype.newbyteorder("="))
     names = [f"{name}_{i}" for i in range(width)] if width > 1 else [name]
     return list(map(pl.Series, names, array.reshape(len(array), width).T))

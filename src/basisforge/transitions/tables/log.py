@@ -7,17 +7,17 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
-from basisforge.transitions.assembly import Decisions, assemble, same_rows
+from basisforge.transitions.assembly import Decisions, assemble
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.options import LogOptions, name_key
 from basisforge.transitions.schema import Column, Schema
 from basisforge.transitions.tables.actions import read_actions, read_legal, read_probabilities
-from basisforge.transitions.tables.episodes import end_flags, in_order
+from basisforge.transitions.tables.episodes import in_order
 from basisforge.transitions.tables.files import open_table
-from basisforge.transitions.tables.numbers import Numbers, words
+from basisforge.transitions.tables.flow import flow_of
+from basisforge.transitions.tables.numbers import Numbers
 from basisforge.transitions.tables.roles import Roles, assign_roles, role_names, spread_nested
 from basisforge.transitions.tables.table import Table
-from basisforge.transitions.tables.unnamed_roles import check_for_episodes, check_for_steps
 from basisforge.transitions.tables.values import read_observation
 
 
@@ -28,58 +28,21 @@ def read_table_log(source: Any, options: LogOptions) -> Transitions:
     if not len(table):
         raise InputError("the table has no rows")
     roles = assign_roles(table, options)
-    table, new_episode, after_gap = in_order(table, roles, options)
+    ordered = in_order(table, roles, options)
+    table = ordered.table
     numbers, special = Numbers(table, options.decimal), roles.special
     columns, observations, following = _observations(table, numbers, roles, options)
 
-    paired = [i for i, name in enumerate(roles.observed) if name in roles.following]
-    pairs = slice(None) if len(paired) == len(columns) else paired
-    leads_on = np.r_[same_rows(following[:-1, pairs], observations[1:, pairs]), False]
-    terminated, truncated = end_flags(table, roles)
-    flagged = np.roll(terminated | truncated, 1)
-    if "episode" in special:
-        starts, final_state = new_episode, _check_after_end(table, roles, flagged & ~new_episode)
-    else:
-        starts = new_episode | flagged | ~np.roll(leads_on, 1)
-        final_state = np.zeros(len(table), bool)
-    check_for_episodes(table, roles, options, starts)
-    check_for_steps(table, roles, options, starts)
-    last = np.roll(starts, -1)
-    terminated |= _unflagged_terminate(
-        table, roles, options, last & ~terminated & ~truncated & ~final_state
-    )
-
-    notes = []
-    linked = leads_on & ~last & (~np.roll(after_gap, -1))
-    # A column without a `next_` twin can be carried over only if it never changes in an episode.
-    others = np.delete(np.arange(len(columns)), paired)
-    complete = (
-        bool(paired)
-        and same_rows(following[:-1, others], observations[1:, others])[~last[:-1]].all()
-    )
-    if paired and not complete:
-        notes.append(
-            "Only some columns have a `next_` column, so next values come from the next row."
-        )
-    if after_gap.any() and not complete:
-        notes.append(
-            f"{after_gap.sum():,} jumps in {special['step']!r} were taken as missing rows, not as "
-            "transitions. If no rows are missing, use `--gaps ignore`."
-        )
-    usable = (terminated | linked | complete) & ~final_state
+    flow = flow_of(ordered, roles, options, observations, following)
+    usable = flow.usable
     labels, actions = read_actions(table, numbers, special["action"], usable)
     rewards = numbers.read(special["reward"]).to_numpy()
     table.check(np.isnan(rewards) & usable, special["reward"], "the reward is missing")
     rows = Decisions(
-        observations,
-        actions,
-        rewards,
-        terminated,
-        usable,
-        starts,
-        linked,
-        following if complete else None,
+        observations, actions, rewards, flow.terminated, usable, flow.starts, flow.linked
     )
+    if flow.has_next:
+        rows = rows._replace(next_observations=following)
     if column := special.get("action_probability"):
         rows = rows._replace(probabilities=read_probabilities(table, numbers, column, usable))
     if column := special.get("legal_actions"):
@@ -87,7 +50,7 @@ def read_table_log(source: Any, options: LogOptions) -> Transitions:
         stray = ~legal[np.arange(len(table)), actions] & usable
         table.check(stray, column, "the logged action is not among the legal ones, {}")
         rows = rows._replace(legal=legal | ~legal.any(axis=1, keepdims=True))
-    reading = {"rows": len(table), "columns": roles.describe(), "notes": notes}
+    reading = {"rows": len(table), "columns": roles.describe(), "notes": flow.notes}
     return replace(assemble(Schema(columns, labels), rows), provenance=reading)
 
 
@@ -104,27 +67,3 @@ def _observations(
         values[0, place], values[-1, place] = read[0], read[-1]
         columns.append(column)
     return tuple(columns), values[0].T, values[-1].T
-
-
-def _check_after_end(table: Table, roles: Roles, after_end: Array) -> Array:
-    """Allow a row after an episode's end only if it has no action, and so holds the final state."""
-    if after_end.any():
-        column = roles.special["action"]
-        acts = words(table[column]).is_not_null().to_numpy()
-        cause = "episode {} goes on after a row that is flagged as its end"
-        table.check(after_end & acts, roles.special["episode"], cause)
-    return after_end
-
-
-def _unflagged_terminate(
-    table: Table, roles: Roles, options: LogOptions, unflagged: Array
-) -> Array:
-    if options.ends is None and "terminated" not in roles.special and unflagged.any():
-        raise InputError(
-            "no column says whether the episode that stops at row "
-            f"{table.rows[unflagged.argmax()]} really ended. Use `--ends terminated` if episodes "
-            "run to their end, `--ends truncated` if the record just stops, or "
-            "`--column terminated=NAME`."
-            + ("" if "episode" in roles.special else " Episodes go by `--column episode=NAME`.")
-        )
-    return unflagged & (options.ends == "terminated")

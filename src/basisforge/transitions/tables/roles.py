@@ -63,11 +63,7 @@ def spread_nested(table: Table, options: LogOptions) -> Table:
 
 def assign_roles(table: Table, options: LogOptions) -> Roles:
     ignored = set(map(table.named, options.ignore))
-    chosen = (
-        None
-        if options.observations is None
-        else list(dict.fromkeys(map(table.named, options.observations)))
-    )
+    chosen = options.observations and list(dict.fromkeys(map(table.named, options.observations)))
     roles = Roles({role: table.named(name) for role, name in options.columns.items()})
     roles.left_out = {name: "ignored" for name in table.frame.columns if name in ignored}
     taken = ignored | set(roles.special.values()) | set(chosen or ())
@@ -106,12 +102,10 @@ def _assign_observations(
     for name in [name for name in free if name not in successors]:
         if chosen is not None:
             why = None if name in chosen else "not among the chosen observations"
+        elif name in labels:
+            why = None
         else:
-            why = (
-                None
-                if name in labels
-                else _useless(table, numbers, name, roles.special.get("episode"))
-            )
+            why = _useless(table, numbers, name, roles.special.get("episode"))
         if why:
             roles.left_out[name] = why
         else:

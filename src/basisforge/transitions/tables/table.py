@@ -50,13 +50,10 @@ class Table:
             else pl.nth(i).is_null()
             for i, kind in enumerate(frame.dtypes)
         ]
-        return (
-            table.take(
-                np.flatnonzero(~frame.select(pl.all_horizontal(blank)).to_series().to_numpy())
-            )
-            if blank
-            else table
-        )
+        if not blank:
+            return table
+        empty = frame.select(pl.all_horizontal(blank)).to_series().to_numpy()
+        return table.take(np.flatnonzero(~empty))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -6,6 +6,7 @@ Taking the rows as they come would then join steps that never followed each othe
 from contextlib import suppress
 
 import numpy as np
+import polars as pl
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
@@ -23,18 +24,25 @@ def check_for_episodes(table: Table, roles: Roles, options: LogOptions, starts: 
     if "episode" in roles.special or roles.following or options.observations:
         return
     declared = set(map(table.named, options.categorical))
-    for name in (name for name in roles.observed if name not in declared):
-        cells = table[name]
-        if names_an_identifier(name) or not cells.dtype.is_numeric():
-            changes = np.diff(cells.rle_id().to_numpy()) != 0
-            count, joined = cells.n_unique(), changes & ~starts[1:]
-            grouped = count == changes.sum() + 1 >= _MANY_GROUPS
-            if joined.any() and count <= len(table) / 2 and (grouped or names_an_identifier(name)):
-                raise InputError(
-                    f"{name!r} looks like an episode's name, but no column is the episode. Use "
-                    f'`--column "episode={name}"`. If one episode does span its values, leave it '
-                    "out with `--ignore`, or keep it with `--categorical`."
-                )
+    for name in roles.observed:
+        if name not in declared and _names_episodes(table[name], starts):
+            raise InputError(
+                f"{name!r} looks like an episode's name, but no column is the episode. Use "
+                f'`--column "episode={name}"`. If one episode does span its values, leave it '
+                "out with `--ignore`, or keep it with `--categorical`."
+            )
+
+
+def _names_episodes(cells: pl.Series, starts: Array) -> bool:
+    """Say whether values that repeat, and never come back after an end, share an episode."""
+    named = names_an_identifier(cells.name)
+    if not named and cells.dtype.is_numeric():
+        return False
+    changes, count = np.diff(cells.rle_id().to_numpy()) != 0, cells.n_unique()
+    in_runs = count == changes.sum() + 1 >= _MANY_GROUPS
+    final = cells.is_last_distinct().to_numpy()[:-1][starts[1:]].all()
+    shared = (changes & ~starts[1:]).any()
+    return bool((named or in_runs) and count <= len(cells) / 2 and final and shared)
 
 
 def check_for_steps(table: Table, roles: Roles, options: LogOptions, starts: Array) -> None:
