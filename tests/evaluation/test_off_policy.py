@@ -172,3 +172,17 @@ def test_an_action_counts_as_untried_only_if_the_log_did_not_try_it(chance, shar
     second[1, :5] = 1  # the policy takes action 1 where x is below a half
     found = unsupported_share(replace(policy, weights=second), wary, log, log)
     assert found == pytest.approx(share / 2, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_policy_that_leaves_the_log_in_half_its_episodes_is_not_called_better(seed):
+    rng = RNG(seed)
+    x = rng.random((6000, 3))
+    action = (x[:, 0] > 0.5) & (rng.random(6000) < 0.5)
+    steps = {"action": 1 * action, "reward": action + rng.normal(0, 0.3, 6000), "terminated": True}
+    log = basisforge.read_transitions(pl.DataFrame(x).with_columns(**steps))
+    training, held_out = basisforge.split(log, 0)
+    always = basisforge.FixedBasis(basis="polynomial", degree=1, support=0).fit(training)
+    verdict = basisforge.judge(always, held_out, log)
+    assert verdict.verdict == "cannot_tell"
+    assert verdict.evidence["unsupported_share"] == pytest.approx(0.5, abs=0.1)

@@ -1,5 +1,7 @@
 """A model of the policy that wrote a log."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from basisforge.features.bases import table_inputs
@@ -15,7 +17,7 @@ from basisforge.solvers.samples import Batch, Problem, Steps
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
-_MOST_STEPS, _LEAST_PROBABILITY = 100_000, 0.01
+_MOST_STEPS, _LEAST_PROBABILITY, _LOOSE = 100_000, 0.01, 0.15
 
 
 def default_ratio(transitions: Transitions) -> float:
@@ -91,18 +93,35 @@ def action_probabilities(transitions: Transitions, support: Support) -> Array:
 def unsupported_share(
     policy: Policy, habits: Support, judged: Transitions, whole: Transitions
 ) -> float:
-    """Return the discounted share of episodes in which the policy does what the log hardly did."""
+    """Return the discounted share of episodes in which the policy does what the log hardly did.
 
-    def doubted(log: Transitions) -> tuple[Array, Array]:
-        choices = policy.choose(log.observations, log.legal)[log.state]
-        lenient = habits._replace(ratio=habits.ratio / 4).allowed(log.observations, log.allowed())
-        steps = np.flatnonzero(~lenient[log.state, choices])
-        return steps, choices[steps] == log.actions[steps]
+    The model of habits ripples around zero both ways. So it only nominates steps, strictly and
+    loosely, and what the log really did at those steps decides.
+    """
+    everywhere, here = (_against_habits(policy, habits, log) for log in (whole, judged))
+    shares = []
+    for level in (habits.ratio / 4, _LOOSE):
+        doubted = everywhere.rate < level
+        tried = everywhere.as_policy[doubted].sum() / max(everywhere.as_usual[doubted].sum(), 1)
+        steps = np.flatnonzero(here.rate < level)
+        first = steps[np.unique(judged.episode[steps], return_index=True)[1]]
+        times = first - judged.first_steps[judged.episode[first]]
+        share = np.sum(policy.gamma**times) / judged.episodes
+        shares.append(share * max(0.0, 1 - tried / (habits.ratio / 2)))
+    return float(max(shares))
 
-    # A regression's ripples can dip to zero. If the log did take those actions, it was one.
-    tried = doubted(whole)[1]
-    confirmed = max(0.0, 1 - tried.sum() / max(len(tried), 1) / (habits.ratio / 2))
-    steps = doubted(judged)[0]
-    first = steps[np.unique(judged.episode[steps], return_index=True)[1]]
-    times = first - judged.first_steps[judged.episode[first]]
-    return float(confirmed * np.sum(policy.gamma**times) / judged.episodes)
+
+class _Comparison(NamedTuple):
+    """An entry for each logged step."""
+
+    rate: Array  # the habit of the policy's action, over the favourite's
+    as_policy: Array  # the log took the policy's action
+    as_usual: Array  # the log took its favourite
+
+
+def _against_habits(policy: Policy, habits: Support, log: Transitions) -> _Comparison:
+    choices = policy.choose(log.observations, log.legal)[log.state]
+    scores = np.where(log.allowed(), habits.habits(log.observations), -np.inf)[log.state]
+    own, top = scores[np.arange(len(log)), choices], scores.max(axis=1)
+    rate = np.divide(own, top, np.ones(len(log)), where=top > 0)
+    return _Comparison(rate, choices == log.actions, scores.argmax(axis=1) == log.actions)

@@ -13,7 +13,6 @@ from basisforge.evaluation.rollouts import Rollouts
 from basisforge.evaluation.scoring import Scorer, Scorers
 from basisforge.evaluation.stitching import Stitching
 from basisforge.features.screening import screened_inputs
-from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.policy.support import Support
 from basisforge.solvers.designs import table_design
@@ -22,12 +21,10 @@ from basisforge.solvers.training import Training
 _FOLDS, _MOST_STEPS = 4, 50_000
 
 
-def model_scorer(training: Training, dynamics: LearnedDynamics, seeds: Array) -> Scorer:
+def model_rollouts(training: Training, dynamics: LearnedDynamics) -> Rollouts:
     horizon = full_horizon(training.transitions, training.gamma)
-    rollouts = Rollouts(
-        LearnedSimulator(columns=training.schema, fitted=dynamics, horizon=horizon), training.schema
-    )
-    return lambda policy: rollouts.run(policy, seeds).values
+    simulator = LearnedSimulator(columns=training.schema, fitted=dynamics, horizon=horizon)
+    return Rollouts(simulator, training.schema)
 
 
 class Judging(NamedTuple):
@@ -60,11 +57,11 @@ def _by_model(training: Training, rng: np.random.Generator) -> Judging:
     fit = ModelFit(training, screened_inputs(training.transitions), rng)
     # A second model, fitted to a resample, does not share the first one's errors.
     first, second = fit.dynamics(), fit.dynamics(rng.exponential(size=len(fit.data)))
-    models = first, second._replace(outside=np.nan)
+    models = [model_rollouts(training, each) for each in (first, second._replace(outside=np.nan))]
 
     def scorer(episodes: int) -> Scorer:
-        each = [model_scorer(training, model, episode_seeds(rng, episodes)) for model in models]
-        return lambda policy: np.concatenate([score(policy) for score in each])
+        runs = [(model, episode_seeds(rng, episodes)) for model in models]
+        return lambda policy: np.concatenate([m.run(policy, seeds).values for m, seeds in runs])
 
     doubt = fit.is_random * fit.data.returns(training.gamma).std() / fit.data.episodes**0.5
     search, screening, validation = map(scorer, (30, 100, 500) if fit.is_random else (4, 10, 30))

@@ -11,7 +11,7 @@ from basisforge.evaluation.behaviour import estimate_support, unsupported_share
 from basisforge.evaluation.fitted_value import FittedValue, full_horizon
 from basisforge.evaluation.holdout import LEAST_EPISODES
 from basisforge.evaluation.intervals import Interval, mean_interval
-from basisforge.evaluation.judging import model_scorer
+from basisforge.evaluation.judging import model_rollouts
 from basisforge.evaluation.logged_value import logged_interval
 from basisforge.evaluation.model_fitting import ModelFit, can_model
 from basisforge.evaluation.off_policy import Logged
@@ -30,6 +30,7 @@ ASSUMPTION = (
     "something unrecorded swayed both, no estimate from the log can be trusted."
 )
 _RESAMPLES, _MOST_STEPS, _TRUSTED_SAMPLE = 8, 100_000, 50
+_SIMULATED_STEPS, _MOST_EPISODES = 250_000, 2_000
 # The share of its disagreement that an estimator adds to the interval when its own check fails.
 _DOUBTED = 0.25
 
@@ -120,12 +121,15 @@ def _from_model(
 
     The interval reaches half way to the value if every such episode ended as badly as it could.
     """
-    # Chance in the simulation should stay small beside chance in the log.
-    episodes = int(np.clip(4 * fit.data.episodes, 400, 2000)) if fit.is_random else 40
-    dynamics = fit.dynamics()
+    episodes, dynamics = 40, fit.dynamics()
+    if fit.is_random:
+        # Many where they are short, and always enough that the log's own chance is the larger.
+        pilot = model_rollouts(training, dynamics).run(policy, np.arange(episodes))
+        affordable = _SIMULATED_STEPS / pilot.steps.mean()
+        episodes = int(min(max(affordable, 4 * fit.data.episodes), _MOST_EPISODES))
 
     def value(dynamics: Any, seeds: Array) -> float:
-        return float(model_scorer(training, dynamics, seeds)(policy).mean())
+        return float(model_rollouts(training, dynamics).run(policy, seeds).values.mean())
 
     def resampled(weights: Array) -> float:
         starts = fit.data.first_steps
