@@ -38,14 +38,11 @@ def describe_result(found: Mapping[str, Any]) -> str:
     if "method" in found:
         unit = "rules" if found["method"] in ("mhpi", "ifdd") else "features"
         lines.append(f"Chosen: {found['method']}, with {found['features']:,} {unit}.")
-    for kind in ("rules", "conditions"):
-        if effects := found.get(kind):
-            owner = "" if found["rules_are_chosen"] else " of the readable policy, in readable.py"
-            lines += [
-                "",
-                *_aligned([(f"{kind.title()}{owner}", "Rows", "Favours"), *map(_effect, effects)]),
-            ]
-            break
+    kind = "rules" if found.get("rules") else "conditions"
+    if effects := found.get(kind):
+        owner = "" if found["rules_are_chosen"] else " of the readable policy, in readable.py"
+        header = f"{kind.title()}{owner}", "Rows", "Favours"
+        lines += ["", *_aligned([header, *map(_effect, effects)])]
     return "\n".join(lines + _notes(found.get("notes", ())))
 
 

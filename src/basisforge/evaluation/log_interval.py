@@ -52,7 +52,8 @@ def judge(
     logged = Logged(Training(data, gamma), habits, rng)
     own = logged_interval(whole, gamma, rng)
     assert own is not None
-    (value, low, high), estimators = _combined(policy, logged, whole, own.value, rng)
+    sample_size = logged.weights(policy).sample_size
+    (value, low, high), estimators = _combined(policy, logged, sample_size, whole, own.value, rng)
     # Where the policy does what the log almost never did, anything could follow.
     thin = unsupported_share(policy, habits, data, whole)
     worst, best = return_bounds(whole, gamma)
@@ -60,7 +61,7 @@ def judge(
     evidence = {
         "episodes": data.episodes,
         "estimators": estimators,
-        "effective_sample_size": logged.weights(policy).sample_size,
+        "effective_sample_size": sample_size,
         "unsupported_share": thin,
         "probabilities": "estimated" if data.probabilities is None else "logged",
         "assumes": ASSUMPTION,
@@ -70,12 +71,16 @@ def judge(
 
 
 def _combined(
-    policy: Policy, logged: Logged, whole: Transitions, own: float, rng: np.random.Generator
+    policy: Policy,
+    logged: Logged,
+    sample_size: float,
+    whole: Transitions,
+    own: float,
+    rng: np.random.Generator,
 ) -> tuple[Interval, dict[str, float]]:
     """Return the leading estimator's interval, widened by the others' gaps, and every estimate."""
     data = logged.data
     training = logged.fitted.training
-    sample_size = logged.weights(policy).sample_size
     names = ("fitted_q", "doubly_robust", "importance")
     estimates = {name: float(getattr(logged, name)(policy).mean()) for name in names}
     trust, exact = {"fitted_q": 1.0, "doubly_robust": 1.0}, 0.0

@@ -85,10 +85,10 @@ def _roll_out(
             actor.values(state, values)
             action = best_action(values, legal, tolerance)
             reward, ending = dynamics.step(state, action, uniform(seed, t))
-            total = total + reward
-            value = value + discount * reward
-            discount = discount * gamma
-            t = t + 1
+            total += reward
+            value += discount * reward
+            discount *= gamma
+            t += 1
         out[0, episode], out[1, episode] = total, value
         out[2, episode], out[3, episode] = t, ending == TERMINATED
         spent += t

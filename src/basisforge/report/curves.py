@@ -45,7 +45,7 @@ def _curves(axes: Axes, metric: str, results: Results) -> list[Any]:
 def _rows(axes: Axes, metric: str, results: Results) -> None:
     size = results.sizes[0]
     for row, method in enumerate(results.methods):
-        (mean, low, high) = method.interval(metric, size)
+        mean, low, high = method.interval(metric, size)
         ink = colour(method.colour)
         runs = method.scores[metric][size]
         axes.plot(runs, np.full(len(runs), row + 0.25), "|", color=ink, alpha=0.4, markersize=4)

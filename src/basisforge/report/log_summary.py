@@ -38,22 +38,23 @@ def log_summary(policy: Policy, log: Transitions, verdict: Mapping[str, Any]) ->
 def _departures(policy: Policy, log: Transitions) -> dict[str, Any]:
     """Return how often the policy differs from the log, overall and where it does most."""
     labels, chosen = log.schema.actions, policy.choose(log.observations, log.legal)[log.state]
-    logged, advised = np.eye(len(labels))[log.actions], np.eye(len(labels))[chosen]
-    shares = logged.mean(axis=0).tolist(), advised.mean(axis=0).tolist()
+    logged, advised = (
+        np.bincount(a, minlength=len(labels)) / len(log) for a in (log.actions, chosen)
+    )
     return {
         "share": float(np.mean(chosen != log.actions)),
-        "actions": list(zip(labels, *shares, strict=True)),
-        "places": [] if is_wide(log.schema) else list(_places(log, logged, advised)),
+        "actions": list(zip(labels, logged.tolist(), advised.tolist(), strict=True)),
+        "places": [] if is_wide(log.schema) else list(_places(log, chosen, advised - logged)),
     }
 
 
-def _places(log: Transitions, logged: Array, advised: Array) -> Iterator[dict[str, Any]]:
+def _places(log: Transitions, chosen: Array, shift: Array) -> Iterator[dict[str, Any]]:
     """Yield the conditions under which an action's share rises by more than it does everywhere."""
     features = primitive_features(log, 4)
     rows, names = features.rows(log.observations[log.state]), features.names(log.schema)
-    before, after = weighted_sums(rows, logged), weighted_sums(rows, advised)
-    counts, everywhere = before.sum(axis=0), (advised - logged).mean(axis=0).clip(0)
-    excess = after - before - np.outer(everywhere, counts)
+    before, after = (weighted_sums(rows, np.eye(len(shift))[a]) for a in (log.actions, chosen))
+    counts = before.sum(axis=0)
+    excess = after - before - np.outer(shift.clip(0), counts)
     telling = np.flatnonzero(excess.max(axis=0) > _LEAST_RISE * counts)
     for place in sorted(telling, key=lambda place: -excess[:, place].max())[:_SHOWN]:
         action = excess[:, place].argmax()

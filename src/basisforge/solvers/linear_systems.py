@@ -8,7 +8,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel, unsigned
 from basisforge.foundation.errors import InputError
 
-# Up to this size, skipping zeros takes half of LAPACK's time, and a sparse library takes longer.
+# Up to this size, skipping zeros takes about half of LAPACK's time.
 _SMALL = 160
 # A pivot stays on the diagonal unless an entry below is this many times as large.
 _PIVOT_RATIO = 10.0

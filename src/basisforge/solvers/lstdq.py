@@ -78,7 +78,7 @@ class WeightSystem:
             rows = batches[0].next_rows
             few = rows.shape[0] < _FEW_OBSERVATIONS * len(self._unknowns)
             if few and isinstance(rows, SparseRows) and problem.penalty.diagonal().all():
-                return ValueSystem(problem, batches[0], rows, self._grams)
+                return ValueSystem(problem, batches[0], rows, self._grams, self._target)
         return self
 
 
@@ -89,11 +89,14 @@ class ValueSystem:
     those weights give each observation under the policy.
     """
 
-    def __init__(self, problem: Problem, batch: Batch, next_rows: SparseRows, grams: Array) -> None:
+    def __init__(
+        self, problem: Problem, batch: Batch, next_rows: SparseRows, grams: Array, target: Array
+    ) -> None:
         self._slots = next_rows.slots
         self._actions = np.zeros(next_rows.shape[0], np.int16)
         sums = np.zeros((len(self._slots) + 1, *grams.shape[:2]))
         _sum_by_next_observation(batch, problem.gamma, sums)
+        sums[-1] = target
         # (actions, k, observations + 1): what a unit of each value adds, and then the rewards.
         self._responses = regression(problem, grams)(sums.transpose(1, 2, 0))
 
@@ -121,7 +124,6 @@ def _sum_by_next_observation(batch: Batch, gamma: float, sums: Array) -> None:
     steps = batch.steps
     for i in range(len(steps.state)):
         state, action, count = steps.state[i], steps.actions[i], steps.counts[i]
-        batch.rows.add(state, action, count * steps.rewards[i], sums[-1])
         batch.rows.add(state, action, count * gamma * steps.continues[i], sums[steps.next_state[i]])
 
 

@@ -42,9 +42,10 @@ class Steps(NamedTuple):
         first, same = distinct_rows(*moved[:4], moved.continues)
         counts = np.bincount(same, self.counts)
         rewards = np.bincount(same, self.counts * self.rewards) / counts
-        kept = Steps(*(field[first] for field in moved))._replace(rewards=rewards, counts=counts)
-        order = np.lexsort((kept.actions, kept.state))  # fitted Q sums each such run at once
-        return Steps(*(field[order] for field in kept))
+        # Fitted Q sums a run of steps from one row and action at once.
+        order = np.lexsort((moved.actions[first], moved.state[first]))
+        kept = Steps(*(field[first[order]] for field in moved))
+        return kept._replace(rewards=rewards[order], counts=counts[order])
 
     def logged_or_lowest(self, next_allowed: Array) -> Array:
         """Return each step's logged next action or, where it has none, the lowest allowed."""

@@ -15,7 +15,13 @@ import polars as pl
 
 from basisforge.foundation.errors import InputError
 from basisforge.transitions.options import LogOptions, name_key
-from basisforge.transitions.tables.table import Table, Wanted, column_names, header_matches
+from basisforge.transitions.tables.table import (
+    Table,
+    Wanted,
+    column_names,
+    header_matches,
+    open_file,
+)
 
 _SEPARATORS, _HEAD_LINES = ",;\t|", 100
 _PLAIN = {
@@ -66,7 +72,7 @@ def read_delimited(
 
 def _open(path: Path, options: LogOptions) -> IO[str]:
     encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
-    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=encoding)
+    return open_file(path, "rt", encoding)
 
 
 def _text(path: Path, options: LogOptions) -> str:

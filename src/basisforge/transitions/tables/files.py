@@ -1,7 +1,6 @@
 """Opening a table in any of its formats."""
 
 import codecs
-import gzip
 import re
 import zlib
 from collections.abc import Collection
@@ -13,7 +12,13 @@ import polars as pl
 from basisforge.foundation.errors import InputError, choices
 from basisforge.transitions.options import LogOptions, format_suffix
 from basisforge.transitions.tables.delimited import read_delimited
-from basisforge.transitions.tables.table import Table, Wanted, column_names, header_matches
+from basisforge.transitions.tables.table import (
+    Table,
+    Wanted,
+    column_names,
+    header_matches,
+    open_file,
+)
 
 _HEAD_ROWS = 100
 
@@ -38,7 +43,7 @@ def open_table(
 
 
 def _read_json_lines(path: Path) -> pl.DataFrame:
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+    with open_file(path, "rb") as file:
         content = file.read().removeprefix(codecs.BOM_UTF8)
     if b"NaN" in content:
         # Python's `json` writes a missing number so, though JSON has no such word.

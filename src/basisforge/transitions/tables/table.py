@@ -1,8 +1,10 @@
 """A table as read from a file, before its columns have meanings."""
 
+import gzip
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import IO, Any, NoReturn
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,12 @@ from basisforge.transitions.options import MAX_COLUMNS, name_key
 
 # For each column that a header must have, the names that it may go by.
 Wanted = Sequence[Sequence[str]]
+
+
+def open_file(path: Path, mode: str, encoding: str | None = None) -> IO[Any]:
+    """Open a file, through gzip if its name ends in `.gz`."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, mode, encoding=encoding)
 
 
 def header_matches(cells: Iterable[object], wanted: Wanted) -> int:
