@@ -5,12 +5,12 @@ from plain_numpy import finite_rollouts, lspi_weights, pendulum_rollouts
 from timing import fastest
 
 import basisforge
-from basisforge.evaluation.rollouts import Rollouts
-from basisforge.evaluation.scoring import RolloutScorer
 from basisforge.features.logical import OR, make_rule
 from basisforge.features.primitives import operands, primitive_features
+from basisforge.learners.choice.scorers import RolloutScorer
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation
+from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.recipes import Recipe
 from basisforge.solvers.training import Training
 

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from basisforge.collection.settings import Samples
 from basisforge.domains.catalogue import DOMAINS, GYMNASIUM
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
-from basisforge.planning.config import Config, Experiment, Figures
+from basisforge.planning.config import Config, Experiment, Figures, OwnPolicy
 from basisforge.planning.sources import LogSource
+from basisforge.simulation.samples import Samples
 
 ROOT = Path(__file__).parents[1]
 HEAD = """# Configuration
@@ -47,7 +47,8 @@ def page():
         "## An experiment\n",
         table(Experiment),
     ]
-    parts += ["### samples\n", table(Samples), "## Sources\n"]
+    parts += ["### samples\n", table(Samples), "### A method that is your own policy\n"]
+    parts += [table(OwnPolicy), "## Sources\n"]
     for name in DOMAINS.entries:
         parts += [f"### domain: {name}\n", table(DOMAINS.load(name))]
     parts += ["### gymnasium\n", table(DOMAINS.load(GYMNASIUM)), "### log\n", table(LogSource)]

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,7 @@ def exhaustive():
         legal = np.empty((len(rows), model.legal.shape[1]), bool)
         for state, mask in zip(decisions.observations, legal, strict=True):
             dynamics.legal(state, mask)
-        return model, assemble(simulator.state_schema(), decisions._replace(legal=legal))
+        every = assemble(simulator.state_schema(), decisions._replace(legal=legal))
+        return model, replace(every, min_episodes=1)
 
     return sample

@@ -1,4 +1,3 @@
-# Snakemake applies this profile to every run. Options on the command line come first.
-cores: all
+# Snakemake applies this profile to every run, over a user's own. So it leaves `cores` to them.
 rerun-incomplete: true
 scheduler: greedy

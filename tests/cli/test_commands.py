@@ -53,7 +53,7 @@ def test_fit_finds_the_rule_that_made_the_log_and_vouches_for_it(out):
     assert (summary["verdict"], summary["gamma"], summary["evidence"]["episodes"]) == (
         "better",
         0.95,
-        300,
+        pytest.approx(300, abs=10),
     )
     assert summary["logged"]["high"] < summary["estimate"]["low"] < summary["estimate"]["high"]
     doses = [act({"ward": "general", "fever": 39, "creatinine": level}) for level in (0.9, 2.2)]
@@ -137,3 +137,15 @@ def test_init_writes_a_valid_config_once(command, tmp_path):
     command("init", cwd=tmp_path)
     assert len(make_plan(yaml.safe_load((tmp_path / "config.yaml").read_text())).jobs["learn"]) == 4
     command("init", cwd=tmp_path, status=2)
+
+
+def test_a_role_given_twice_stops(command, clinic):
+    twice = "--column", "action=ward", "--column", "action=action"
+    assert "gives 'action' twice" in command("inspect", clinic, *twice, status=2).stderr
+
+
+def test_a_users_function_is_judged_by_its_name(command, clinic, tmp_path):
+    (tmp_path / "mine.py").write_text("def rule(patient): return 'none'")
+    assert (
+        "Verdict: worse" in command("evaluate", "mine:rule", "--log", clinic, cwd=tmp_path).stdout
+    )

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from basisforge.features.layers import Bumps, apply_layer
+from basisforge.features.layers import RadialBasis, apply_layer
 
 
 @given(st.integers(0, 1000), st.sampled_from([0.01, 1, 30, 1e200]))
@@ -14,5 +14,5 @@ def test_bumps_are_gaussians_near_and_far(seed, spread):
     sharpness = rng.random(3)
     with np.errstate(over="ignore"):
         expected = np.exp(-((points[:, None] - centres) ** 2) @ sharpness)
-    found = apply_layer(Bumps.arranged(centres, sharpness, 1), points)
+    found = apply_layer(RadialBasis.arranged(centres, sharpness, 1), points)
     assert found == pytest.approx(np.c_[points[:, 0], expected], abs=1e-13)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from basisforge.features.logical import AND, OR, make_rule
+from basisforge.features.logical import AND, OR, make_condition, make_rule
 from basisforge.features.primitives import features_for, operands, quantile_cuts
 from basisforge.transitions.schema import Column, Schema
 
@@ -27,8 +27,8 @@ def test_primitives_are_named_in_the_users_words():
 
 
 def test_a_nested_rule_prints_with_brackets():
-    either = make_rule(OR, (0, 1, 5, 5), (0, 2, 8, 9))
-    rule = make_rule(AND, (0, 0, 0, 0), either)
+    either = make_rule(OR, make_condition(1, 5, 5), make_condition(2, 8, 9))
+    rule = make_rule(AND, make_condition(0, 0, 0), either)
     assert FEATURES.formula(rule, SCHEMA) == "angle < -0.02 and (ward = icu or age >= 19)"
 
 
@@ -38,7 +38,7 @@ def test_a_feature_is_on_exactly_where_its_formula_holds(rng):
     for _ in range(6):
         rules.append(make_rule(rng.randrange(2), *rng.sample(sorted({*nodes, *rules}), 2)))
     features = FEATURES.with_rules(rules := sorted(set(rules)))
-    assert features.nodes() == rules
+    assert features.graph() == rules
     for _ in range(20):
         angle = rng.choice([np.nan, -1, -0.02, 0, 0.5])
         ward = rng.choice([-1, 0, 1])

@@ -52,9 +52,37 @@ def test_jobs_that_compile_at_once_each_get_their_own_signature(tmp_path):
         ]
 
 
-def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
+def test_a_kernel_is_cached_elsewhere_if_its_folder_cannot_be_written(tmp_path):
     (tmp_path / "doubling.py").write_text(DOUBLING)
     (blocked := tmp_path / "__pycache__").write_text("a file in the way, which stops root too")
     env = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
     code = "from doubling import double; print(double(4))"
     assert subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=env) == b"8\n"
+
+
+DOMAIN = """
+from typing import NamedTuple
+import basisforge
+from basisforge.foundation.compiled import compiled_methods, kernel
+from basisforge.transitions.schema import Column, Schema
+@compiled_methods
+class Pay(NamedTuple):
+    scale: float
+    @kernel
+    def reset(self, state, seed): state[0] = 0
+    @kernel
+    def legal(self, state, mask): mask[0] = True
+    @kernel
+    def step(self, state, action, chance): return {} * self.scale, 1
+class Paying(basisforge.Simulator):
+    def state_schema(self): return Schema((Column("x"),), ("go",))
+    def dynamics(self): return Pay(1.0)
+"""
+
+
+def test_an_edit_to_a_users_compiled_domain_reaches_our_loops(tmp_path):
+    code = "import basisforge as b; print(b.collect(b.make_simulator('m:Paying'), steps=1).rewards)"
+    for reward in (3, 4):
+        (tmp_path / "m.py").write_text(DOMAIN.format(reward))
+        printed = subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, text=True)
+        assert printed == f"[{reward}.]\n"

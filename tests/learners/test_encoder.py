@@ -4,11 +4,11 @@ import pytest
 from scipy import linalg
 
 import basisforge
-from basisforge.evaluation.exact import ExactMetrics
 from basisforge.features.layers import apply_layer
 from basisforge.learners.encoder.blocks import block_spectra, projected_targets
 from basisforge.learners.encoder.discovery import Targets, alternate, closed_form
 from basisforge.learners.encoder.raw import RawFeatures
+from basisforge.simulation.exact import ExactMetrics
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.training import Training
 from basisforge.transitions.assembly import Decisions, assemble

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import basisforge
-from basisforge.features.logical import make_rule
+from basisforge.features.logical import make_condition, make_rule
 from basisforge.features.primitives import operands, primitive_features
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.chain import Posterior, acceptance, metropolis_hastings
@@ -19,7 +19,7 @@ from basisforge.learners.mhpi.moves import ADD, MUTATE, REMOVE, RETUNE, Move, Pr
 from basisforge.solvers.recipes import Recipe
 from basisforge.solvers.training import Training
 
-PRIMITIVES = [(0, column, column, column) for column in range(3)]
+PRIMITIVES = [make_condition(column, column, column) for column in range(3)]
 
 
 def all_states(proposal):
@@ -30,7 +30,7 @@ def all_states(proposal):
             graph | {rule}
             for graph in level
             for rule in all_rules([*proposal.primitives, *graph])
-            if rule[0] <= proposal.max_depth
+            if rule.depth <= proposal.max_depth
         }
         graphs = graphs | level
     recipes = range(proposal.recipes)

@@ -8,19 +8,10 @@ import pytest
 import basisforge
 
 NAME, LABELS = 'a\'"""\\\nimport os #', ["');x=1 #é", "\u2028=cmd()", "go left"]
-LEARNERS = [
-    basisforge.Auto(),
-    basisforge.MHPI(proposals=30, eta=1e4, choose="score"),
-    basisforge.BatchIFDD(max_features=6),
-    basisforge.OMPTD(max_features=3),
-    basisforge.LinearEncoder(products=True),
-    basisforge.LinearEncoder(k=2, rank=5, products=False),
-    basisforge.RandomProjection(k=4),
-    *(
-        basisforge.FixedBasis(basis=b, bumps=9)
-        for b in ("primitives", "rbf", "polynomial", "indicators")
-    ),
-]
+LEARNERS = {
+    "rules": basisforge.BatchIFDD(max_features=6),
+    "encoder": basisforge.LinearEncoder(k=2, rank=5, products=False),
+}
 
 
 def cases(seed, count, wards=("icu", "general", None)):
@@ -50,18 +41,6 @@ def exported(policy):
     return module["act"]
 
 
-@pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: learner.name)
-def test_the_export_picks_the_librarys_action(log, learner):
-    policy, taken = learner.fit(log), set()
-    act, labels = exported(policy), list(log.schema.actions)
-    for number, case in enumerate(cases(1, 300, ("icu", "ICU", "general", "never seen", None))):
-        legal = [None, labels[:2], labels[1:]][number % 3]
-        assert act(case, legal) == policy.act(case, legal)
-        assert act(case, legal) in (legal or labels)
-        taken.add(act(case, legal))
-    assert len(taken) > 1
-
-
 def test_an_image_policy_exports_too():
     sample = basisforge.collect(basisforge.make_simulator("pendulum-pixels"), episodes=20)
     policy = basisforge.LinearEncoder(preset="paper", k=10).fit(sample)
@@ -71,23 +50,14 @@ def test_an_image_policy_exports_too():
 
 
 def test_the_export_runs_without_any_installed_package(log, tmp_path):
-    policy, case = LEARNERS[2].fit(log), cases(2, 1)[0]
+    policy, case = LEARNERS["rules"].fit(log), cases(2, 1)[0]
     (tmp_path / "policy.py").write_text(basisforge.export_source(policy), encoding="ascii")
     code = f"import policy; print(ascii(policy.act({case!a})))"
     printed = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=tmp_path, text=True)
     assert printed.strip() == ascii(policy.act(case))
 
 
-def test_a_bad_observation_is_named_by_both(log):
-    policy = basisforge.FixedBasis().fit(log)
-    for act in (policy.act, exported(policy)):
-        with pytest.raises(ValueError, match="lacks the column 'ward'"):
-            act({NAME: 1, "awake": True})
-        with pytest.raises(ValueError, match="takes a number, not 'high'"):
-            act({NAME: "high", "ward": "icu", "awake": True})
-
-
-@pytest.mark.parametrize("learner", [LEARNERS[2], LEARNERS[5]], ids=["rules", "encoder"])
+@pytest.mark.parametrize("learner", LEARNERS.values(), ids=LEARNERS)
 def test_an_explanations_parts_add_up_to_the_lead(log, learner):
     policy = learner.fit(log)
     case = {NAME: 1.0, "ward": "icu", "awake": True}

@@ -8,8 +8,8 @@ from basisforge.domains.enumeration import finite_model
 from basisforge.features.rows import SparseRows
 from basisforge.foundation.grouping import distinct_rows
 from basisforge.solvers.dynamic_programming import optimal_values, policy_values
+from basisforge.solvers.problem import Batch, Steps, return_bounds
 from basisforge.solvers.recipes import Recipe
-from basisforge.solvers.samples import Batch, Steps, return_bounds
 from basisforge.solvers.training import Training
 
 

@@ -24,7 +24,10 @@ GOOD = {"source": {"domain": "maze"}, "methods": {"m": {"learner": "mhpi"}}}
         ({"source": {"log": "absent.csv"}}, "absent.csv: no such file"),
         ({"source": {"gymnasium": "Absent-v0"}}, "cannot make the environment 'Absent-v0'"),
         ({"samples": {"steps": [5], "episodes": [5]}}, "`steps` or `episodes`, not both"),
-        ({"methods": {"m": {}}}, "methods.m: a method needs a `learner`. Valid: mhpi"),
+        (
+            {"methods": {"m": {}}},
+            "methods.m: a method needs a `learner`, or your own `policy`. Valid: mhpi",
+        ),
         ({"methods": {"m": {"learner": "mhpi", "etta": 1}}}, "Did you mean 'eta'?"),
         (
             {"methods": {"m": {"learner": "lspi", "preset": "best"}}},

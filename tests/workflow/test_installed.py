@@ -1,7 +1,6 @@
 """The product outside its checkout."""
 
 import os
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -39,11 +38,6 @@ def test_the_wheel_does_the_whole_job_from_any_folder(workflow, command, root, t
     )
     site = tmp_path / "site-packages"
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
-    # Machine code that is already compiled saves this test a minute.
-    for cache in (root / "src").rglob("__pycache__"):
-        shutil.copytree(
-            cache, site / cache.relative_to(root / "src"), ignore=shutil.ignore_patterns("*.pyc")
-        )
     env = {"PYTHONPATH": str(site)}
     code = "from basisforge.stages.launch import pipeline_folder as f; print(f())"
     assert str(site) in subprocess.check_output(

@@ -62,7 +62,7 @@ class Project:
 def project(tmp_path_factory, root, workflow):
     folder = tmp_path_factory.mktemp("reruns")
     for name in ("src", "workflow", "profiles"):
-        shutil.copytree(root / name, folder / name)
+        shutil.copytree(root / name, folder / name, ignore=shutil.ignore_patterns("kernels-*"))
     for name in ("Snakefile", "environment.yml"):
         shutil.copy(root / name, folder)
     pl.read_csv(root / "data/clinic.csv").head(60).write_csv(folder / "log.csv")

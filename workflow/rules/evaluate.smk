@@ -7,13 +7,13 @@ rule evaluate:
     log:
         plan.log("evaluate"),
     conda:
-        "../../environment.yml"
+        "../envs/jobs.yaml"
     threads: 1
     resources:
         mem_mb=lambda wildcards, attempt: plan.memory("evaluate", wildcards.key, attempt),
         runtime=lambda wildcards, attempt: plan.minutes("evaluate", wildcards.key, attempt),
     params:
-        python=PYTHON,
+        start=START_JOB,
     shell:
         RUN_STAGE
 
@@ -28,8 +28,8 @@ rule metrics:
         plan.log("metrics", "all"),
     localrule: True
     conda:
-        "../../environment.yml"
+        "../envs/jobs.yaml"
     params:
-        python=PYTHON,
+        start=START_JOB,
     shell:
         RUN_STAGE

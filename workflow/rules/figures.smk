@@ -7,13 +7,13 @@ rule figures:
     log:
         plan.log("figures"),
     conda:
-        "../../environment.yml"
+        "../envs/jobs.yaml"
     threads: 1
     resources:
         mem_mb=lambda wildcards, attempt: plan.memory("figures", wildcards.key, attempt),
         runtime=lambda wildcards, attempt: plan.minutes("figures", wildcards.key, attempt),
     params:
-        python=PYTHON,
+        start=START_JOB,
     shell:
         RUN_STAGE
 
@@ -28,8 +28,8 @@ rule report:
         plan.log("report", "all"),
     localrule: True
     conda:
-        "../../environment.yml"
+        "../envs/jobs.yaml"
     params:
-        python=PYTHON,
+        start=START_JOB,
     shell:
         RUN_STAGE

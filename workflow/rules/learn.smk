@@ -7,13 +7,13 @@ rule learn:
     log:
         plan.log("learn"),
     conda:
-        "../../environment.yml"
+        "../envs/jobs.yaml"
     threads: learning_threads
     resources:
         mem_mb=lambda wildcards, attempt, threads: threads
         * plan.memory("learn", wildcards.key, attempt),
         runtime=lambda wildcards, attempt: plan.minutes("learn", wildcards.key, attempt),
     params:
-        python=PYTHON,
+        start=START_JOB,
     shell:
         RUN_STAGE

@@ -11,8 +11,8 @@ rule settings:
         plan.settings_file(digest="{digest}") + ".log",
     localrule: True
     conda:
-        "../../environment.yml"
+        "../envs/jobs.yaml"
     params:
-        text=lambda wildcards: plan.jobs[wildcards.stage][wildcards.key]["settings"],
+        text=lambda wildcards: plan.jobs[wildcards.stage][wildcards.key].settings,
     shell:
         'rm -rf -- "$(dirname -- {output:q})"/*.{{json,work}} && printf %s {params.text:q} >{output:q}'

@@ -5,7 +5,7 @@ import sys
 import polars as pl
 from scipy.stats import binomtest
 
-from basisforge.evaluation.intervals import mean_interval
+from basisforge.foundation.intervals import mean_interval
 
 KEYS = ("experiment", "samples", "method")
 

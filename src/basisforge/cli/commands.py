@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import basisforge
-from basisforge.cli.log_options import Many, pairs, reads_a_log
+from basisforge.cli.log_options import Many, pairs, reads_a_log, yaml_values
 from basisforge.cli.text import describe_log, describe_result
 from basisforge.foundation.errors import InputError, exit_on_mistake
 from basisforge.learners.catalogue import LEARNERS
@@ -26,11 +26,14 @@ Log = Annotated[
     Path,
     Argument(help="A table (CSV, TSV, Parquet, JSON Lines, xlsx), HDF5, npz or Minari folder."),
 ]
-PolicyFile = Annotated[Path, Argument(help="A policy.h5 file.")]
+PolicyFile = Annotated[str, Argument(help="A policy.h5 file, or module:function.")]
 Env = Annotated[
     str | None, Option(metavar="ID", help="A Gymnasium environment to score policies in.")
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds every random choice.")]
+Gamma = Annotated[
+    float | None, Option(help="The discount for each step.  [default: a policy's own, or 0.99]")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -48,9 +51,7 @@ def fit(
     options: dict[str, Any],
     log: Log,
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")],
-    gamma: Annotated[
-        float | None, Option(help="The discount for each step.  [default: 0.99]")
-    ] = None,
+    gamma: Gamma = None,
     learner: Annotated[str, Option(metavar="NAME", help=", ".join(LEARNERS.entries))] = "auto",
     env: Env = None,
     seed: Seed = 0,
@@ -66,15 +67,17 @@ def fit(
 
     Writes policy.h5, policy.py, summary.json and report.html, and replaces only its own files.
     """
-    from basisforge.cli.fit import fit_log, parse_settings
+    from basisforge.foundation.owned_folder import OwnedFolder
+    from basisforge.stages.fit import FILES
 
-    size = "max_rules" if learner == "mhpi" else "max_features"
-    given = {"gamma": gamma, "seed": seed, size: max_features, "seconds": seconds}
-    settings = {name: value for name, value in given.items() if value is not None}
-    summary = fit_log(
-        log, options, out, learner, settings | parse_settings(pairs(setting, "--set")), env
+    OwnedFolder(out).check(FILES)  # before the work, and not only after it
+    limits: dict[str, Any] = {"max_features": max_features, "seconds": seconds}
+    settings = yaml_values(pairs(setting, "--set"))
+    result = basisforge.fit(
+        log, gamma, learner, seed, env=env, settings=settings, **limits, **options
     )
-    print(f"{describe_result(summary)}\n\nThe report is {out / 'report.html'}")
+    result.save(out)
+    print(f"{describe_result(result.summary)}\n\nThe report is {out / 'report.html'}")
 
 
 @app.command()
@@ -83,6 +86,7 @@ def evaluate(
     options: dict[str, Any],
     policy: PolicyFile,
     log: Annotated[Path | None, Option(help="A log with the columns that the policy uses.")] = None,
+    gamma: Gamma = None,
     env: Env = None,
     episodes: Annotated[
         int, Option(min=2, max=10**7, metavar="N", help="Episodes to simulate.")
@@ -90,16 +94,9 @@ def evaluate(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Judge a saved policy on another log, or in a simulator."""
-    if (log is None) == (env is None):
-        raise InputError("give either --log or --env")
-    from basisforge.cli.evaluate import judge_in_environment, judge_on_log
-
-    saved = basisforge.load_policy(policy)
-    if env:
-        found = judge_in_environment(saved, env, episodes, seed)
-    else:
-        found = judge_on_log(saved, log, options, seed)
+    """Judge a policy on a log's episodes that it did not learn from, or in a simulator."""
+    more: dict[str, Any] = {"env": env, "episodes": episodes, "seed": seed}
+    found = basisforge.evaluate(policy, log, gamma=gamma, **more, **options).to_json()
     print(json.dumps(found, indent=1) if as_json else describe_result(found))
 
 
@@ -113,9 +110,19 @@ def predict(
     explain: Annotated[bool, Option("--explain", help="Add the features that decided.")] = False,
 ) -> None:
     """Add the recommended action to each row of a table."""
-    from basisforge.cli.predict import predict
+    from basisforge.foundation.files import atomic
+    from basisforge.logs.tables.writing import csv_bytes
+    from basisforge.stages.predict import advice
 
-    predict(basisforge.load_policy(policy), table, options, out, explain)
+    if out and out.exists():
+        raise InputError(f"{out} already exists. Remove it, or choose another name.")
+    read, added = advice(policy, table, explain, options)
+    text = csv_bytes(read.frame.with_columns(added), read.separator)
+    if out is None:
+        sys.stdout.buffer.write(text)
+    else:
+        with atomic(out) as scratch:
+            scratch.write_bytes(text)
 
 
 @app.command()

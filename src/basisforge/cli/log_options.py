@@ -17,7 +17,20 @@ def pairs(items: Iterable[str] | None, option: str, last: bool = False) -> dict[
     split = [(item.rpartition if last else item.partition)("=") for item in items or ()]
     if not all(sign for _, sign, _ in split):
         raise InputError(f"{option} takes NAME=VALUE")
+    names = [name for name, _, _ in split]
+    for twice in (name for name in names if names.count(name) > 1):
+        raise InputError(f"{option} gives {twice!r} twice")
     return {name: value for name, _, value in split}
+
+
+def yaml_values(given: dict[str, str]) -> dict[str, Any]:
+    """Read each value as a config would have it."""
+    import yaml
+
+    try:
+        return {name: yaml.safe_load(text) for name, text in given.items()}
+    except yaml.YAMLError as error:
+        raise InputError(f"--set: {error}") from None
 
 
 def _log_options(
@@ -46,6 +59,12 @@ def _log_options(
     ] = None,
     encoding: Annotated[str | None, Option(help="The text encoding, if not UTF-8.")] = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
+    min_episodes: Annotated[
+        int | None,
+        Option(
+            min=1, metavar="N", help="Store nothing that rests on fewer episodes.  [default: 5]"
+        ),
+    ] = None,
 ) -> dict[str, Any]:
     points = {name: text.split(",") for name, text in pairs(cuts, "--cuts", last=True).items()}
     given = {
@@ -60,6 +79,7 @@ def _log_options(
         "date_format": date_format,
         "encoding": encoding,
         "sheet": sheet,
+        "min_episodes": min_episodes,
     }
     return {name: value for name, value in given.items() if value}
 

@@ -31,9 +31,9 @@ def describe_log(found: Mapping[str, Any]) -> str:
 
 def describe_result(found: Mapping[str, Any]) -> str:
     lines = []
-    if "verdict" in found:
+    if found["logged"] or not found["simulated"]:
         lines.append(textwrap.fill(f"Verdict: {found['verdict']}. {found['reason']}", 96))
-    for name, ends in found.get("simulated", {}).items():
+    for name, ends in found["simulated"].items():
         lines.append("Simulated {}: {value:.4g} ({low:.4g} to {high:.4g})".format(name, **ends))
     if "method" in found:
         unit = "rules" if found["method"] in ("mhpi", "ifdd") else "features"

@@ -8,7 +8,7 @@ from basisforge.features.layers import Linear, chained
 from basisforge.features.maps import Actor
 from basisforge.features.rows import add_scaled, dot
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import compiled_methods, kernel
+from basisforge.foundation.compiled import compiled_methods, kernel, kernel_for
 from basisforge.transitions.frames import FrameStack
 
 
@@ -26,9 +26,11 @@ class Camera(Protocol):
 
 def photograph(camera: Camera, states: Array, shape: tuple[int, ...]) -> FrameStack:
     """Return each state's observation, of the shape (parts, height, width)."""
-    _number_frames(camera, states, numbers := np.empty((len(states), shape[0]), np.int64))
+    numbers = np.empty((len(states), shape[0]), np.int64)
+    kernel_for(_number_frames, camera)(camera, states, numbers)
     used, index = np.unique(numbers, return_inverse=True)
-    _paint_frames(camera, used, frames := np.empty((len(used), shape[1] * shape[2]), np.uint8))
+    frames = np.empty((len(used), shape[1] * shape[2]), np.uint8)
+    kernel_for(_paint_frames, camera)(camera, used, frames)
     return FrameStack.of(frames, index.reshape(numbers.shape))
 
 

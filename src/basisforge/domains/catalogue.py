@@ -21,7 +21,19 @@ GYMNASIUM = "basisforge.domains.from_gymnasium:GymnasiumSimulator"
 
 
 def make_simulator(domain: str | None = None, **options: Any) -> "Simulator":
-    """Return `make_simulator("maze", noise=0.2)` or `make_simulator(gymnasium="CartPole-v1")`."""
+    """Make a simulator of a built-in domain, of your own, or of a Gymnasium environment.
+
+    Args:
+        domain: maze, blocksworld, pendulum, pendulum-pixels, blackjack-digits, or `module:Class`.
+        options: the domain's own. Or, with no domain, `gymnasium="CartPole-v1"` and its options.
+
+    Returns:
+        A simulator for `collect`, `simulate` and a learner's `fit`.
+
+    Example:
+        >>> basisforge.make_simulator(gymnasium="CartPole-v1").horizon
+        500
+    """
     return DOMAINS.load(domain or GYMNASIUM)(**options)
 
 

@@ -12,9 +12,11 @@ from basisforge.domains.chance import episode_seeds
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.maps import Actor
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import kernel_for
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.settings import Count, Settings
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
+from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.schema import Schema
 
@@ -46,7 +48,16 @@ class Episodes(NamedTuple):
 
 
 class Simulator(Settings):
-    """Subclasses give `state_schema` and `dynamics`, and override what else differs."""
+    """A source of episodes. Get one from `make_simulator`, or write your own.
+
+    A subclass gives `state_schema` and `dynamics`, and overrides what else differs. Its annotated
+    fields are its options in a config.
+
+    Example:
+        >>> maze = basisforge.make_simulator("maze", noise=0.2)
+        >>> isinstance(maze, basisforge.Simulator), maze.horizon
+        (True, 100)
+    """
 
     gamma: ClassVar[float] = 0.99
     samples: ClassVar[Mapping[str, Any]] = {"steps": [10_000]}  # defaults for a config's `samples`
@@ -106,12 +117,23 @@ class Simulator(Settings):
             raise InputError("the policy was learned on other columns or actions than the domain's")
         return self.dynamics()
 
-    def actor(self, policy: Policy, seed: int) -> Actor:
+    def check_log(self, transitions: Transitions) -> None:
+        """Refuse a log whose columns cannot be this simulator's observations."""
+        self.connect(transitions.schema)
+
+    def actor(self, policy: LinearPolicy, seed: int) -> Actor:
         """Return a policy's actor for states, behind a camera if it looks at images of them."""
         if policy.schema.image and not self.state_schema().image:
             layers = cast(DenseFeatures, policy.features).layers(policy.weights)
             return watching(self.camera(seed), policy.schema.image[0], *layers)
         return policy.actor()
+
+
+def check_simulator(given: object) -> None:
+    if not isinstance(given, Simulator):
+        raise InputError(
+            f"a simulator comes from `make_simulator`, and is no {type(given).__name__}"
+        )
 
 
 def is_compiled(dynamics: Dynamics) -> bool:
@@ -120,4 +142,4 @@ def is_compiled(dynamics: Dynamics) -> bool:
 
 def loop_for(dynamics: Dynamics, loop: F) -> F:
     """Return a kernel as it is for compiled dynamics, and as plain Python for any other."""
-    return loop if is_compiled(dynamics) else loop.py_func  # type: ignore[attr-defined]
+    return kernel_for(loop, dynamics) if is_compiled(dynamics) else loop.py_func  # type: ignore[attr-defined]

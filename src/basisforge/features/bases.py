@@ -7,8 +7,8 @@ import numpy as np
 
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.inputs import standardised_inputs
-from basisforge.features.layers import NUMBER, Bumps, Inputs, Products, apply_layer
-from basisforge.features.primitives import check_size, sampled_observations
+from basisforge.features.layers import NUMBER, Inputs, Products, RadialBasis, apply_layer
+from basisforge.features.primitives import check_size
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.transitions.data import Transitions
@@ -40,7 +40,7 @@ def products(terms: Sequence[tuple[int, ...]], centre: Array) -> Products:
     return Products(np.array([(*term, *[-1] * (degree - len(term))) for term in terms]), centre)
 
 
-def grid_bumps(
+def grid_radial_basis(
     transitions: Transitions, marks: Sequence[Sequence[float]], width: float
 ) -> DenseFeatures:
     """Return a constant and a bump at each grid point, in the columns' own units."""
@@ -50,25 +50,35 @@ def grid_bumps(
     check_size(int(np.prod([len(axis) for axis in marks], dtype=float)))
     centres = np.array(list(itertools.product([1.0], *marks)))
     return DenseFeatures(
-        inputs, None, Bumps.arranged(centres, np.full(inputs.width, 0.5 / width**2), 1)
+        inputs, None, RadialBasis.arranged(centres, np.full(inputs.width, 0.5 / width**2), 1)
     )
 
 
-def spread_bumps(
+def spread_radial_basis(
     transitions: Transitions, inputs: Inputs, count: int, width: float, rng: np.random.Generator
 ) -> DenseFeatures:
     """Return the inputs and bumps that cover the data, `width` times as wide as its spread."""
-    seen = sampled_observations(transitions)
-    points = apply_layer(inputs, seen[rng.permutation(len(seen))[:_CENTRE_ROWS]])
-    distances, lengths = np.full(len(points), 1e6), (points**2).sum(axis=1)
-    centres: list[Array] = []
-    # Each centre is drawn in proportion to its squared distance from the others (k-means++).
-    while len(centres) < count and distances.max() > 1e-9:
-        totals = distances.cumsum()
-        place = totals.searchsorted(rng.random() * totals[-1])
-        centres.append(points[place])
-        distances = np.minimum(
-            distances, lengths + lengths[place] - 2 * points @ points[place]
-        ).clip(0)
+    from sklearn.cluster import kmeans_plusplus  # a second's import, so only here
+
+    steps = np.sort(rng.permutation(len(transitions))[:_CENTRE_ROWS])
+    points = apply_layer(inputs, transitions.observations[transitions.state[steps]])
+    seeds = kmeans_plusplus(
+        points, min(count, len(points)), random_state=rng.integers(2**32), n_local_trials=1
+    )[0]
+    centres = _averaged(seeds, points, transitions.episode[steps], transitions.min_episodes)
     sharpness = np.full(inputs.width, 0.5 / width**2 / (points.var(axis=0).sum() or 1))
-    return DenseFeatures(inputs, None, Bumps.arranged(np.array(centres), sharpness, inputs.width))
+    return DenseFeatures(
+        inputs, None, RadialBasis.arranged(np.unique(centres, axis=0), sharpness, inputs.width)
+    )
+
+
+def _averaged(seeds: Array, points: Array, episode: Array, least: int) -> Array:
+    """Move each seed to the mean of the nearest points of `least` episodes (microaggregation)."""
+    if least == 1 or len(np.unique(episode)) < least:
+        return seeds if least == 1 else seeds[:0]
+    centres = []
+    for distances in (points**2).sum(axis=1) - 2 * seeds @ points.T:
+        order = distances.argsort(kind="stable")
+        nearest = np.sort(np.unique(episode[order], return_index=True)[1])[:least]
+        centres.append(points[order[nearest]].mean(axis=0))
+    return np.array(centres)

@@ -21,10 +21,15 @@ class Indicators(NamedTuple):
 
     @classmethod
     def of(cls, transitions: Transitions) -> "Indicators":
+        """Return a feature for each observation that enough episodes share."""
         if transitions.schema.image:
             raise InputError("indicators need columns, not images: set `observe: state`")
         seen = transitions.observations[transitions.state]
-        states = np.unique(np.where(np.isnan(seen), np.inf, seen), axis=0)
+        states, group = np.unique(
+            np.where(np.isnan(seen), np.inf, seen), return_inverse=True, axis=0
+        )
+        counts = transitions.episode_counts(group.ravel(), len(states))
+        states = states[counts >= transitions.min_episodes]
         check_size(len(states))
         return cls(states)
 

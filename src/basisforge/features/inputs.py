@@ -22,7 +22,7 @@ def standardised_inputs(transitions: Transitions, scaled: bool = True) -> Inputs
             entries += [
                 (LABEL, place, code, 1.0)
                 for code in np.unique(present)
-                if code < (column.common or np.inf)
+                if 0 <= code < (column.common or np.inf)
             ]
         elif not scaled:
             entries.append((NUMBER, place, 0.0, 1.0))

@@ -86,7 +86,7 @@ class Products(NamedTuple):
 
 
 @compiled_methods
-class Bumps(NamedTuple):
+class RadialBasis(NamedTuple):
     """Gaussian radial basis functions, after the first `kept` inputs."""
 
     centres: Array  # (bumps, in)
@@ -94,7 +94,7 @@ class Bumps(NamedTuple):
     kept: int
 
     @classmethod
-    def arranged(cls, centres: Array, sharpness: Array, kept: int) -> "Bumps":
+    def arranged(cls, centres: Array, sharpness: Array, kept: int) -> "RadialBasis":
         """Lay the centres out by input, so that vector instructions run along the bumps."""
         return cls(np.asfortranarray(centres), sharpness, kept)
 

@@ -1,7 +1,7 @@
 """Binary features: one for each bucket or category of a column, and AND/OR rules over them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +14,39 @@ from basisforge.transitions.schema import Column, Schema
 
 AND, OR = 0, 1
 
-# A primitive is (0, column, first, last): the column's active feature lies in that range.
-# A rule is (depth, operator, left, right), with left < right. Sorted nodes follow their operands.
-Node = tuple[int, int, Any, Any]
+
+class Condition(NamedTuple):
+    """A primitive: the column's active feature lies from `first` to `last`."""
+
+    depth: int  # always 0, so that conditions sort before rules
+    column: int
+    first: int
+    last: int
 
 
-def make_rule(operator: int, one: Node, other: Node) -> Node:
+class Rule(NamedTuple):
+    """Two formulas joined by AND or OR, with left < right. Sorted rules follow their operands."""
+
+    depth: int
+    operator: int
+    left: "Formula"
+    right: "Formula"
+
+    @property
+    def operands(self) -> "tuple[Formula, Formula]":
+        return self.left, self.right
+
+
+Formula = Condition | Rule
+
+
+def make_condition(column: int, first: int, last: int) -> Condition:
+    return Condition(0, column, first, last)
+
+
+def make_rule(operator: int, one: Formula, other: Formula) -> Rule:
     left, right = (one, other) if one < other else (other, one)
-    return (right[0] + 1, operator, left, right)
+    return Rule(right.depth + 1, operator, left, right)
 
 
 @compiled_methods
@@ -45,23 +70,28 @@ class LogicalFeatures(NamedTuple):
         """Return the features of a column, without the one for a missing value."""
         return range(self.first[column], self.first[column + 1] - (self.missing[column] != NONE))
 
-    def with_rules(self, rules: Sequence[Node]) -> "LogicalFeatures":
+    def with_rules(self, rules: Sequence[Rule]) -> "LogicalFeatures":
         """Return the same columns with these rules, each of which follows its operands."""
         columns, first = len(self.edges), int(self.first[-1])
-        place = {rule: (columns + i, first + i, first + i) for i, rule in enumerate(rules)}
-        table = [(op, *place.get(a, a[1:]), *place.get(b, b[1:])) for _, op, a, b in rules]
-        return LogicalFeatures(*self[:3], np.array(table, np.int32).reshape(-1, 7))
+        places = {rule: (columns + i, first + i, first + i) for i, rule in enumerate(rules)}
 
-    def nodes(self) -> list[Node]:
-        """Return the rules as nodes: the inverse of `with_rules`."""
-        nodes: list[Node] = []
+        def place(part: Formula) -> tuple[int, int, int]:
+            return places[part] if isinstance(part, Rule) else (part.column, part.first, part.last)
+
+        table = [(rule.operator, *place(rule.left), *place(rule.right)) for rule in rules]
+        return self._replace(rules=np.array(table, np.int32).reshape(-1, 7))
+
+    def graph(self) -> list[Rule]:
+        """Return the rules: the inverse of `with_rules`."""
+        rules: list[Rule] = []
+        columns = len(self.edges)
         for operator, *operands in self.rules.tolist():
             left, right = (
-                (0, slot, low, high) if slot < len(self.edges) else nodes[slot - len(self.edges)]
+                make_condition(slot, low, high) if slot < columns else rules[slot - columns]
                 for slot, low, high in (operands[:3], operands[3:])
             )
-            nodes.append(make_rule(operator, left, right))
-        return nodes
+            rules.append(make_rule(operator, left, right))
+        return rules
 
     def rows(self, observations: Observations) -> SparseRows:
         return sparse_rows(self, observations, len(self.edges) + len(self.rules))
@@ -77,21 +107,21 @@ class LogicalFeatures(NamedTuple):
 
     def names(self, schema: Schema) -> list[str]:
         columns = np.repeat(range(len(self.edges)), np.diff(self.first)).tolist()
-        primitives = [(0, column, feature, feature) for feature, column in enumerate(columns)]
-        return [self.formula(node, schema) for node in primitives + self.nodes()]
+        primitives = [make_condition(column, f, f) for f, column in enumerate(columns)]
+        formulas: list[Formula] = [*primitives, *self.graph()]
+        return [self.formula(each, schema) for each in formulas]
 
-    def formula(self, node: Node, schema: Schema) -> str:
+    def formula(self, node: Formula, schema: Schema) -> str:
         """Return a feature in the user's words, such as `angle < 0 and (ward = icu or ...)`."""
-        depth, operator, left, right = node
-        if depth == 0:
-            return self._condition(schema.columns[operator], *node[1:])
+        if isinstance(node, Condition):
+            return self._condition(schema.columns[node.column], node.column, node.first, node.last)
         parts = [
             f"({self.formula(part, schema)})"
-            if part[0] and part[1] != operator
+            if isinstance(part, Rule) and part.operator != node.operator
             else self.formula(part, schema)
-            for part in (left, right)
+            for part in node.operands
         ]
-        return (" and " if operator == AND else " or ").join(parts)
+        return (" and " if node.operator == AND else " or ").join(parts)
 
     def _condition(self, column: Column, place: int, first: int, last: int) -> str:
         name, start = column.name, self.first[place]

@@ -2,6 +2,8 @@
 
 from typing import Any, Protocol
 
+import numpy as np
+
 from basisforge.features.rows import Rows
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.catalogue import Catalogue
@@ -17,9 +19,13 @@ FEATURE_MAPS = Catalogue(
         "DenseFeatures": "basisforge.features.dense:DenseFeatures",
         "Inputs": "basisforge.features.layers:Inputs",
         "Products": "basisforge.features.layers:Products",
-        "Bumps": "basisforge.features.layers:Bumps",
+        "RadialBasis": "basisforge.features.layers:RadialBasis",
+        "Bumps": "basisforge.features.layers:RadialBasis",  # its name in format version 1
     },
 )
+
+
+_LEARNED_ARRAYS = ("centres", "states", "projection")
 
 
 class Actor(Protocol):
@@ -46,6 +52,15 @@ class FeatureMap(Protocol):
     def names(self, schema: Schema) -> list[str]: ...
 
     def _asdict(self) -> dict[str, Any]: ...
+
+
+def learned_numbers(features: Any) -> int:
+    """Count the non-zero centres, table keys and projections in a feature map."""
+    parts = features._asdict().items() if isinstance(features, tuple) else ()  # type: ignore[attr-defined]
+    return sum(
+        int(np.count_nonzero(part)) if name in _LEARNED_ARRAYS else learned_numbers(part)
+        for name, part in parts
+    )
 
 
 def to_tree(features: Any) -> Group:

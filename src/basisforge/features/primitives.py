@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from basisforge.features.logical import LogicalFeatures, Node
+from basisforge.features.logical import Condition, LogicalFeatures, make_condition
 from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
@@ -70,15 +70,15 @@ def features_for(schema: Schema, seen: Array, buckets: int) -> LogicalFeatures:
     return LogicalFeatures(padded, first, missing, np.empty((0, 7), np.int32))
 
 
-def operands(features: LogicalFeatures, schema: Schema, thresholds: bool) -> list[Node]:
+def operands(features: LogicalFeatures, schema: Schema, thresholds: bool) -> list[Condition]:
     """Return what rules are built from: each bucket, and optionally `x < c` and `x >= c`."""
     nodes = set()
     for place, column in enumerate(schema.columns):
-        nodes |= {(0, place, f, f) for f in range(*features.first[place : place + 2])}
+        nodes |= {make_condition(place, f, f) for f in range(*features.first[place : place + 2])}
         if thresholds and column.kind == "number":
             span = features.buckets(place)
-            nodes |= {(0, place, span[0], cut - 1) for cut in span[1:]}
-            nodes |= {(0, place, cut, span[-1]) for cut in span[1:]}
+            nodes |= {make_condition(place, span[0], cut - 1) for cut in span[1:]}
+            nodes |= {make_condition(place, cut, span[-1]) for cut in span[1:]}
     return sorted(nodes)
 
 

@@ -3,16 +3,16 @@
 import inspect
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.typing.templates import infer_getattr, make_overload_method_template
-from numba.extending import overload
+from numba.extending import models, overload_method, register_model, typeof_impl
 
-from basisforge.foundation.kernel_cache import SourceKeyedCache
+from basisforge.foundation.kernel_cache import cache_folder, is_ours
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T", bound=type)
@@ -25,13 +25,28 @@ _resolved: set[str] = set()
 unsigned = cast(Callable[[Any], int], np.uintp)
 
 
-def kernel(function: F, **options: Any) -> F:
-    """Compile a function on first use, and keep the machine code on disk."""
-    dispatcher = numba.njit(**_OPTIONS | options)(function)
-    # Numba raises this where no folder is writable. The kernel is then compiled in each process.
-    with suppress(RuntimeError):
-        dispatcher._cache = SourceKeyedCache(function)
-    return cast(F, dispatcher)
+def kernel(function: F, also: str | None = None, **options: Any) -> F:
+    """Compile a function on first use, and keep the machine code on disk.
+
+    `also` names a user's module whose kernels it calls, so that an edit there compiles it again.
+    """
+    folder = cache_folder(also or function.__module__)
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return cast(F, numba.njit(**_OPTIONS | options, cache=folder is not None)(function))
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def kernel_for(loop: F, *arguments: Any) -> F:
+    """Return a kernel as it is, or a copy of it if an argument is of a user's compiled class."""
+    theirs = [type(each).__module__ for each in arguments if not is_ours(type(each).__module__)]
+    return _copy(loop, theirs[0]) if theirs else loop
+
+
+@cache
+def _copy(loop: Any, module: str) -> Any:
+    return kernel(loop.py_func, module)
 
 
 def blas_kernel(function: F) -> F:
@@ -57,12 +72,22 @@ def stopwatch() -> Iterator[Callable[[], float]]:
         yield lambda: time.perf_counter() - start - (compiling.duration if compiling.done else 0)
 
 
+class _WithMethods(numba.types.NamedTuple):
+    """The Numba type of our tuples. Their methods would hide other tuples' fields of that name."""
+
+
+register_model(_WithMethods)(models.TupleModel)
+
+
 def compiled_methods(cls: T) -> T:
     """Let other kernels call a NamedTuple's `@kernel` methods, as Python can.
 
     A kernel that calls `dynamics.step(...)` is then compiled once for each class that it is given.
-    Methods that share a name must take the same number of arguments.
+    Methods that share a name must take the same number of arguments, and no field may have it.
     """
+    typeof_impl.register(cls)(
+        lambda value, context: _WithMethods([typeof_impl(part, context) for part in value], cls)
+    )
     for name, method in vars(cls).items():
         if hasattr(method, "py_func") and name not in _resolved:
             _resolve_in_kernels(name, inspect.signature(method.py_func))
@@ -75,13 +100,5 @@ def _resolve_in_kernels(name: str, signature: inspect.Signature) -> None:
 
     resolve.__signature__ = signature  # type: ignore[attr-defined]
     options = _OPTIONS | {"forceinline": True}
-    overload(resolve, strict=False, jit_options=options)(resolve)
-    template = make_overload_method_template(numba.types.BaseNamedTuple, name, resolve, "never")
-
-    # Numba's `overload_method` would hide a field of this name in every other named tuple.
-    class MethodUnlessField(template):  # type: ignore[misc, valid-type]
-        def _resolve(self, instance: Any, attribute: str) -> Any:
-            return None if attribute in instance.fields else super()._resolve(instance, attribute)
-
-    infer_getattr(MethodUnlessField)
+    overload_method(_WithMethods, name, strict=False, jit_options=options)(resolve)
     _resolved.add(name)

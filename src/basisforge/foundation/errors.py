@@ -9,7 +9,26 @@ _NAMES_SHOWN = 40
 
 
 class InputError(ValueError):
-    """A file, setting or argument cannot be used. Commands print the message and exit with 2."""
+    """A file, setting or argument cannot be used. The message names the cause.
+
+    Commands print it and exit with status 2.
+
+    Example:
+        >>> try:
+        ...     basisforge.read_transitions("absent.csv")
+        ... except basisforge.InputError as error:
+        ...     print(error)
+        absent.csv: no such file
+    """
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """For code that is shared with `policy.py`, where a mistake is a plain ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def choices(given: object, valid: Iterable[object]) -> str:

@@ -1,4 +1,8 @@
-"""Grouping equal rows, in time that is linear in their number."""
+"""Grouping equal rows, in time that is linear in their number.
+
+With `np.unique`, LSPI on 100,000 steps takes 1.7 to 3.5 times as long. With Polars it takes about
+twice as long on 1,000 steps.
+"""
 
 import numpy as np
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,9 @@ import numpy as np
 
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.files import atomic
+from basisforge.foundation.version import VERSION
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def open_hdf5(path: str | Path) -> h5py.File:
@@ -61,7 +61,7 @@ class Group(dict[str, Any]):
 def save_file(path: str | Path, content: str, tree: Mapping[str, Any]) -> None:
     envelope = {"content": content, "format_version": FORMAT_VERSION}
     with atomic(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
-        write_tree(file, {**envelope, "basisforge_version": version("basisforge"), **tree})
+        write_tree(file, {**envelope, "basisforge_version": VERSION, **tree})
 
 
 @contextmanager

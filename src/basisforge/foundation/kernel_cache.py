@@ -1,37 +1,79 @@
-"""The disk cache of compiled kernels."""
+"""Where Numba keeps compiled kernels.
+
+Numba's own cache misses an edit to a callee in another file. So the folder is named by a digest of
+every source file that takes part in compilation.
+"""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import suppress
+import re
+import shutil
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from filelock import FileLock
+from numba.core import event
+from platformdirs import user_cache_path
 
 from basisforge.foundation.source_code import code_digest
 
+_PACKAGE = Path(__file__).parents[1]
+_COMPILES = re.compile(rb"import numba|foundation.compiled import")
+_ROOM_FOR_KERNELS = 50e6  # bytes, which is more than all of them take
 
-class SourceKeyedCache(FunctionCache):
-    """A cache with one file for each source version, signature and processor.
 
-    Numba's own cache misses an edit to a callee in another file. It also numbers the signatures in
-    one shared index, where two jobs that compile at once can claim the same number.
+def is_ours(module: str) -> bool:
+    return module.partition(".")[0] == _PACKAGE.name
+
+
+@cache
+def cache_folder(module: str) -> Path | None:
+    """Return the folder for kernels that run a module's code, or None if none can be written."""
+    name = _package_digest() if is_ours(module) else f"{_package_digest()}-{code_digest([module])}"
+    if (root := _root()) is None or module == "__main__":
+        return None
+    return root / f"kernels-{name}"
+
+
+@cache
+def _package_digest() -> str:
+    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
+    compiled = b"".join(filter(_COMPILES.search, sources))
+    return hashlib.sha256(compiled).hexdigest()[:16]
+
+
+@cache
+def _root() -> Path | None:
+    """Return the first place where a kernel can be saved. Numba would crash in any other."""
+    places = numba.config.CACHE_DIR, _PACKAGE / "__pycache__", user_cache_path(_PACKAGE.name)
+    for place in map(Path, filter(None, places)):
+        with suppress(OSError):
+            place.mkdir(parents=True, exist_ok=True)
+            if shutil.disk_usage(place).free > _ROOM_FOR_KERNELS:
+                lock = _SavingLock(place / "kernels.lock")
+                event.register("numba:compile", lock)
+                event.register("numba:compiler_lock", lock)
+                return place
+    return None
+
+
+class _SavingLock(event.Listener):
+    """Lets one process save at a time, since two could give different kernels the same file name.
+
+    Numba saves a kernel after it compiles it, and before it leaves the compiler.
     """
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs the next process a compilation, and no more
-            super().save_overload(signature, compiled)
+    def __init__(self, path: Path) -> None:
+        self._path, self._held = path, ExitStack()
+        with FileLock(path):
+            pass  # raises OSError where the folder cannot be written or locked
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        modules = {self._py_func.__module__, *_tuple_modules(signature)}
-        key = (code_digest(modules), str(signature), codegen.magic_tuple(), numba.__version__)
-        name = f"{self._impl.filename_base}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, source_stamp=None)
-        return key
+    def on_start(self, started: Any) -> None:
+        pass
 
-
-def _tuple_modules(types: Any) -> Iterator[str]:
-    for item in types:
-        if isinstance(item, numba.types.BaseNamedTuple):
-            yield item.instance_class.__module__
-            yield from _tuple_modules(item.types)
+    def on_end(self, ended: Any) -> None:
+        self._held.close()
+        if ended.kind == "numba:compile":
+            self._held.enter_context(FileLock(self._path))

@@ -1,36 +1,37 @@
 """Using the cores: a job's runs are shared among processes, each with one thread."""
 
-import sys
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from multiprocessing import Process
+from multiprocessing import parent_process
+from threading import Thread
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-from basisforge.foundation.errors import exit_on_mistake
 
 Work = Callable[[Sequence[int]], None]
 
 
 def share_out(work: Work, runs: Sequence[int], processes: int) -> None:
-    """Give each process its share at the start. A pool's workers would outlive a killed job."""
+    """Do each run in one of so many processes, which end if this one is killed."""
     if (count := min(processes, len(runs))) <= 1:
         work(runs)
         return
-    workers = [Process(target=_do, args=(work, runs[first::count])) for first in range(count)]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
-    for status in filter(None, (worker.exitcode for worker in workers)):
-        sys.exit(status if status > 0 else f"Error: a run was stopped by signal {-status}")
+    with ProcessPoolExecutor(count, initializer=_end_with_parent) as pool:
+        try:
+            list(pool.map(work, [runs[first::count] for first in range(count)]))
+        except BrokenProcessPool:
+            raise OSError("a run was killed, perhaps for want of memory") from None
 
 
-def _do(work: Work, runs: Sequence[int]) -> None:
-    with exit_on_mistake():
-        work(runs)
+def _end_with_parent() -> None:
+    def watch(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    Thread(target=watch, args=[parent_process()], daemon=True).start()
 
 
 def one_thread() -> AbstractContextManager[Any]:

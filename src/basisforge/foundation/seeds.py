@@ -5,9 +5,13 @@ import json
 
 import numpy as np
 
+from basisforge.foundation.errors import InputError
+
 
 def derive_seed(seed: int, *names: str | int) -> int:
     """Return a 63-bit seed that depends only on `seed` and the names."""
+    if not isinstance(seed, int | np.integer):
+        raise InputError(f"a seed is a whole number, not {seed!r}")
     digest = hashlib.sha256(json.dumps([int(seed), *names]).encode()).digest()
     return int.from_bytes(digest[:8]) >> 1
 

@@ -1,12 +1,19 @@
 """The base of every settings model, with errors that say what would be valid."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any, Self, get_args
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from basisforge.foundation.errors import InputError, choices
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass as _ModelClass
+else:
+    _ModelClass = type(BaseModel)
 
 Count = Annotated[int, Field(ge=1, strict=True)]
 Whole = Annotated[int, Field(ge=0, strict=True)]
@@ -27,7 +34,21 @@ def _words(annotation: Any) -> list[str]:
     return [w for part in parts for w in ([part] if isinstance(part, str) else _words(part))]
 
 
-class Settings(BaseModel):
+class _SettingsClass(_ModelClass):
+    if not TYPE_CHECKING:  # editors keep the signature that pydantic gives them
+
+        def __call__(cls, *arguments, **options):
+            if arguments:
+                raise InputError(f"{cls.__name__} takes its options by name")
+            with located():
+                return super().__call__(**options)
+
+    def __dir__(cls) -> list[str]:
+        """Keep pydantic's machinery out of `help()` and of completion."""
+        return [n for n in super().__dir__() if n[0] != "_" and not hasattr(BaseModel, n)]
+
+
+class Settings(BaseModel, metaclass=_SettingsClass):
     """Frozen, validated options. A field's docstring is its description in the manual."""
 
     model_config = ConfigDict(
@@ -52,6 +73,16 @@ class Settings(BaseModel):
                 known[key] = value.lower()
         return known
 
+    @classmethod
+    def options_text(cls) -> str:
+        """Return each option with its default and its meaning, as a docstring lists arguments."""
+        entries = (
+            f"{name} ({field.default!r}): {' '.join((field.description or '').split())}"
+            for name, field in cls.model_fields.items()
+        )
+        indents: Any = {"initial_indent": " " * 4, "subsequent_indent": " " * 8}
+        return "\n".join(["Options:", *(textwrap.fill(entry, 88, **indents) for entry in entries)])
+
     def given(self) -> dict[str, Any]:
         """Return the options that were set explicitly, as JSON values."""
         return self.model_dump(mode="json", exclude_unset=True)
@@ -62,22 +93,46 @@ class Settings(BaseModel):
         return type(self)(**{**defaults, **explicit})
 
 
+class _BadSettings(InputError):
+    """Keeps each problem's dotted path apart, so that an outer place can lengthen it."""
+
+    def __init__(self, *problems: tuple[tuple[object, ...], str]) -> None:
+        super().__init__(*problems)
+
+    def __str__(self) -> str:
+        paths = ((".".join(map(str, path)), message) for path, message in self.args)
+        return "\n".join(f"{path}: {message}" if path else message for path, message in paths)
+
+
 @contextmanager
 def located(*place: str) -> Iterator[None]:
     """Report a bad setting as an InputError that starts with its dotted path."""
     try:
         yield
     except ValidationError as error:
-        lines = []
-        for problem in error.errors():
-            path = ".".join(map(str, (*place, *problem["loc"])))
-            message = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] not in ("value_error", "missing"):
-                message += f", not {problem['input']!r}"
-            lines.append(f"{path}: {message}" if path else message)
-        raise InputError("\n".join(lines)) from None
+        problems = [((*place, *each["loc"]), _message(each)) for each in error.errors()]
+        raise _BadSettings(*problems) from None
+    except _BadSettings as error:
+        raise _BadSettings(*(((*place, *path), text) for path, text in error.args)) from None
     except InputError as error:
         prefix = ".".join(place)
         if not prefix or str(error).startswith(prefix):
             raise
         raise InputError(f"{prefix}: {error}") from None
+
+
+def checked(name: str, value: Any, kind: Any) -> Any:
+    """Return a function's argument if it is of an annotated type, such as `Probability`."""
+    with located(name):
+        return _adapter(kind).validate_python(value.item() if hasattr(value, "item") else value)
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _message(problem: Mapping[str, Any]) -> str:
+    message = problem["msg"].removeprefix("Value error, ")
+    plain = problem["type"] in ("value_error", "missing")
+    return message if plain else f"{message}, not {problem['input']!r}"

@@ -29,6 +29,13 @@ def code_digest(modules: Iterable[str]) -> str:
     return hashlib.sha256("".join(trees).encode()).hexdigest()[:16]
 
 
+def imported_packages(modules: Iterable[str]) -> set[str]:
+    """Return the top-level names of these modules, and of all that their `source_files` import."""
+    names = [*modules]
+    names += [name for item in source_files(names).items() for name in _imports(*item)]
+    return {name.partition(".")[0] for name in names} - {_PACKAGE, *sys.stdlib_module_names}
+
+
 def _locate(module: str) -> Path | None:
     top, *parts = module.split(".")
     spec = find_spec(top) if top.isidentifier() and top != "__main__" else None

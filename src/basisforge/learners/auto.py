@@ -7,8 +7,6 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from basisforge.domains.simulator import Simulator
-from basisforge.evaluation.judging import Judging
-from basisforge.evaluation.scoring import choose
 from basisforge.features.bases import table_inputs
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Inputs
@@ -19,15 +17,17 @@ from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Positive, Whole
 from basisforge.learners.base import Learner
+from basisforge.learners.choice.comparison import Comparison
+from basisforge.learners.choice.preference import Entry, in_order_of_preference
+from basisforge.learners.choice.scorers import choose
 from basisforge.learners.encoder.encodings import Choice, Encodings
 from basisforge.learners.encoder.learner import LinearEncoder
 from basisforge.learners.mhpi.learner import MHPI
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.simulated import Budget
 from basisforge.learners.policy_search import MOST_WEIGHTS, tuned_linear
-from basisforge.learners.preference import Entry, in_order_of_preference
-from basisforge.policy.linear import Policy
-from basisforge.solvers.designs import bump_design, pooled, quadratic_design, table_design
+from basisforge.policy.linear import LinearPolicy
+from basisforge.solvers.designs import pooled, quadratic_design, radial_design, table_design
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
@@ -36,7 +36,15 @@ _PROPOSALS, _MOST_RULES, _ENCODED = 20, 10, 25
 
 
 class Auto(Learner):
-    """Prefers the readable policy, and then the smaller, where the data cannot tell them apart."""
+    """Tries several learners, and prefers the readable policy, and then the smaller, where the data
+    cannot tell them apart.
+
+    Example:
+        >>> log = basisforge.read_transitions("data/clinic.csv")
+        >>> policy = basisforge.Auto(gamma=0.95).fit(log)
+        >>> policy.act({"ward": "icu", "fever": 39.4, "creatinine": 0.9})
+        'high'
+    """
 
     name: ClassVar[str] = "auto"
 
@@ -45,42 +53,43 @@ class Auto(Learner):
     seconds: Positive | None = None
     """Start nothing new after about this long. The result then depends on the machine's speed."""
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         if is_wide(transitions.schema):
             return self._encoded(transitions, simulator)
         deadline = time.perf_counter() + (self.seconds or math.inf)
         whole = self.training(transitions, simulator)
-        judging = self.judging(whole, simulator)
+        comparison = self.comparison(whole, simulator)
         halfway = time.perf_counter() / 2 + deadline / 2
-        entries = [Entry("mhpi", self._rules(whole, judging, halfway))]
-        inputs = screened_inputs(judging.training.transitions)
-        designs = list(self._designs(judging.training, inputs))
+        entries = [Entry("mhpi", self._rules(whole, comparison, halfway))]
+        inputs = screened_inputs(comparison.training.transitions)
+        designs = list(self._designs(comparison.training, inputs))
         for method, design in progress(designs, "trying bases"):
             if time.perf_counter() < deadline and design.features.learned <= self._cap:
-                entries.append(Entry(method, self.solve(judging.training, design), design))
-        if judging.estimator == "model" and time.perf_counter() < deadline:
-            entries += self._tuned(entries, judging, inputs)
-        entries = in_order_of_preference(entries, judging, stream(self.seed, "folds"))
+                entries.append(Entry(method, self.solve(comparison.training, design), design))
+        if comparison.estimator == "model" and time.perf_counter() < deadline:
+            entries += self._tuned(entries, comparison, inputs)
+        entries = in_order_of_preference(entries, comparison, stream(self.seed, "folds"))
         policies = [entry.policy for entry in entries]
-        best = entries[choose(policies, judging.scorers)]
+        best = entries[choose(policies, comparison.scorers)]
         chosen = best.policy
-        if best.design and judging.training is not whole:
+        if best.design and comparison.training is not whole:
             chosen = self.solve(whole, best.design)
         tried = [
             {
                 "method": e.method,
                 "features": e.policy.features.learned,
-                "score": float(judging.scorers.screening(e.policy).mean()),
+                "score": float(comparison.scorers.screening(e.policy).mean()),
                 "chosen": e is best,
             }
             for e in entries
         ]
         readable = next(entry.policy for entry in entries if entry.method == "mhpi")
-        report = Group(
-            chosen.diagnostics, method=best.method, estimator=judging.estimator, tried=tried
-        )
+        report = Group(chosen.diagnostics, estimator=comparison.estimator, tried=tried)
         return replace(
-            chosen, diagnostics=report, readable=None if readable is chosen else readable
+            chosen,
+            method=best.method,
+            diagnostics=report,
+            readable=None if readable is chosen else replace(readable, method="mhpi"),
         )
 
     @property
@@ -90,22 +99,22 @@ class Auto(Learner):
     def _shared(self) -> dict[str, Any]:
         return self.model_dump(include={"gamma", "seed", "support", "estimator"})
 
-    def _encoded(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+    def _encoded(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         sizes = (
             {} if self.max_features is None else {"k": max(1, self.max_features), "products": False}
         )
         policy = LinearEncoder(**self._shared(), **sizes).learn(transitions, simulator)
-        return replace(policy, diagnostics=Group(policy.diagnostics, method="encoder"))
+        return replace(policy, method="encoder")
 
-    def _rules(self, whole: Training, judging: Judging, deadline: float) -> Policy:
+    def _rules(self, whole: Training, comparison: Comparison, deadline: float) -> LinearPolicy:
         rules = int(min(_MOST_RULES, self._cap))
         settings = MHPI(
             **self._shared(), proposals=_PROPOSALS, chains=1, max_rules=rules, finalists=6
         )
-        return search(settings, whole, judging, Budget(deadline=deadline))
+        return search(settings, whole, comparison, Budget(deadline=deadline))
 
-    def _tuned(self, entries: list[Entry], judging: Judging, inputs: Inputs) -> list[Entry]:
-        training, scorer = judging.training, judging.scorers.search
+    def _tuned(self, entries: list[Entry], comparison: Comparison, inputs: Inputs) -> list[Entry]:
+        training, scorer = comparison.training, comparison.scorers.search
         if inputs.width * len(training.schema.actions) > MOST_WEIGHTS or inputs.width > self._cap:
             return []
         teacher = max((entry.policy for entry in entries), key=lambda policy: scorer(policy).mean())
@@ -124,7 +133,7 @@ class Auto(Learner):
             designs.append(("linear", pooled(DenseFeatures(columns), 10)))
             designs += [("quadratic", quadratic_design(columns, ridge)) for ridge in (1, 30)]
         for width, ridge in ((0.3, 0.03), (0.6, 0.1), (1, 0.1), (0.7, 10)):
-            designs.append(("rbf", bump_design(training, inputs, width, ridge, rng)))
+            designs.append(("rbf", radial_design(training, inputs, width, ridge, rng)))
         encodings = Encodings(LinearEncoder(**self._shared(), k=_ENCODED), data, None)
         designs.append(("encoder", encodings.design(Choice(product_ridge=10))))
         return ((method, design) for method, design in designs if design)

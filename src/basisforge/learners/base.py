@@ -1,24 +1,27 @@
 """What every learner shares: presets, the choice of solver, and the way to a finished policy."""
 
+import inspect
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
-from basisforge.domains.simulator import Simulator
-from basisforge.evaluation.behaviour import estimate_support
-from basisforge.evaluation.judging import Judging, judging_from_log
-from basisforge.evaluation.rollouts import Rollouts
-from basisforge.evaluation.scoring import Scorers
+from basisforge.domains.simulator import Simulator, check_simulator
+from basisforge.estimation.behaviour import estimate_support
 from basisforge.foundation.compiled import stopwatch
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.processes import one_thread
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
-from basisforge.policy.linear import Policy
+from basisforge.learners.choice.comparison import Comparison, comparison_from_log
+from basisforge.learners.choice.scorers import Scorers
+from basisforge.policy.linear import LinearPolicy
+from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.recipes import Design, Solver
 from basisforge.solvers.training import Training
-from basisforge.transitions.data import Transitions
+from basisforge.transitions.data import Transitions, check_transitions
+from basisforge.transitions.digests import EpisodeDigests
+from basisforge.transitions.recoding import without_rare_labels
 
 DEFAULT_GAMMA = 0.99
 # Candidates are compared on at most so many steps. The winner is solved again on all of them.
@@ -26,10 +29,18 @@ SIMULATED_STEPS = 1_000_000
 
 
 class Learner(Settings):
-    """Settings go in the constructor and work is done in `fit`. Subclasses give `learn`."""
+    """The base of every learner. Options go in the constructor, and work is done in `fit`.
+
+    A learner of your own gives `learn`, and its annotated fields are its options in a config.
+
+    Example:
+        >>> issubclass(basisforge.MHPI, basisforge.Learner)
+        True
+    """
 
     name: ClassVar[str] = ""
     paper: ClassVar[Mapping[str, Any]] = {}
+    size_option: ClassVar[str] = "max_features"  # what `--max-features` sets
 
     preset: Literal["paper"] | None = None
     """`paper` takes the published value for each option that is not set."""
@@ -53,25 +64,45 @@ class Learner(Settings):
     observe: Literal["observation", "state"] = "observation"
     """`state` shows the learner the true state behind a domain's images."""
 
-    def fit(self, transitions: Transitions, simulator: Simulator | None = None) -> Policy:
-        """Return a policy. A simulator, if given, is used to compare candidates."""
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\n{cls.options_text()}"
+
+    def fit(self, transitions: Transitions, simulator: Simulator | None = None) -> LinearPolicy:
+        """Learn a policy from every step given.
+
+        Args:
+            transitions: from `read_transitions` or `collect`.
+            simulator: if given, it compares the candidates.
+
+        Returns:
+            The policy, which remembers how its log was read and which episodes it learned from.
+        """
+        check_transitions(transitions)
+        if simulator is not None:
+            check_simulator(simulator)
         settings = self._resolved(transitions, simulator)
         if settings.observe == "state":
             transitions = transitions.with_true_state()
+        transitions = without_rare_labels(transitions)
         with one_thread(), stopwatch() as seconds:
             policy = settings.learn(transitions, simulator)
         policy.diagnostics["seconds"] = seconds()
-        origin = {
-            "learner": self.name or type(self).__name__,
-            "settings": settings.model_dump(mode="json"),
+        name = self.name or type(self).__name__
+        memory: dict[str, Any] = {
+            "log": transitions.log,
+            "learned_from": transitions.log and EpisodeDigests.of(transitions),
+            "provenance": {
+                "learner": name,
+                "settings": settings.model_dump(mode="json"),
+                "transitions": transitions.provenance,
+                "steps": transitions.total_steps,
+            },
         }
-        return replace(
-            policy,
-            provenance=origin
-            | {"transitions": transitions.provenance, "steps": transitions.total_steps},
-        )
+        readable = policy.readable and replace(policy.readable, **memory)
+        return replace(policy, method=policy.method or name, readable=readable, **memory)
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         raise NotImplementedError
 
     @property
@@ -85,17 +116,17 @@ class Learner(Settings):
             support = estimate_support(transitions, stream(self.seed, "support"), self.support)
         return Training(transitions, self.discount, support)
 
-    def judging(self, training: Training, simulator: Simulator | None) -> Judging:
+    def comparison(self, training: Training, simulator: Simulator | None) -> Comparison:
         """Return what compares this learner's candidates: rollouts, or estimates from the log."""
-        data, rng = training.transitions, stream(self.seed, "judging")
+        data, rng = training.transitions, stream(self.seed, "comparison")
         if simulator is None or self.estimator != "auto":
-            return judging_from_log(
+            return comparison_from_log(
                 training, training.support or estimate_support(data, rng), self.estimator, rng
             )
         scorers = Scorers.simulated(Rollouts(simulator, data.schema), self.seed, None, data)
-        return Judging(training.sampled(SIMULATED_STEPS), scorers, "rollouts")
+        return Comparison(training.sampled(SIMULATED_STEPS), scorers, "rollouts")
 
-    def iterates(self, training: Training, design: Design) -> Iterator[Policy]:
+    def iterates(self, training: Training, design: Design) -> Iterator[LinearPolicy]:
         """Yield the solver's policies on these features, and last its final one."""
         features = design.features
         recipe = design.recipe(training, self.solver, self.iterations, self.ridge)
@@ -103,9 +134,10 @@ class Learner(Settings):
             training.batches(features), features.k
         ):
             report = Group(converged=converged, iterations=iterations)
-            yield replace(training.policy(features, weights), diagnostics=report)
+            policy = training.policy(features, weights)
+            yield replace(policy, iterations=iterations, diagnostics=report)
 
-    def solve(self, training: Training, design: Design) -> Policy:
+    def solve(self, training: Training, design: Design) -> LinearPolicy:
         return deque(self.iterates(training, design), maxlen=1)[0]
 
     def _resolved(self, transitions: Transitions, simulator: Simulator | None) -> Self:

@@ -7,20 +7,31 @@ import numpy as np
 from pydantic import Field
 
 from basisforge.domains.simulator import Simulator
-from basisforge.features.bases import grid_bumps, polynomial, spread_bumps, table_inputs
+from basisforge.features.bases import (
+    grid_radial_basis,
+    polynomial,
+    spread_radial_basis,
+    table_inputs,
+)
 from basisforge.features.indicators import Indicators
 from basisforge.features.maps import FeatureMap
 from basisforge.features.primitives import primitive_features
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, NonNegative, Positive
 from basisforge.learners.base import Learner
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.recipes import Design, Solver
 from basisforge.transitions.data import Transitions
 
 
 class FixedBasis(Learner):
-    """The learner `lspi`: a solver on a fixed basis."""
+    """The learner `lspi`: a solver on features that are not learned.
+
+    Example:
+        >>> log = basisforge.read_transitions("data/clinic.csv")
+        >>> basisforge.FixedBasis(basis="polynomial", degree=1).fit(log).weights.shape
+        (3, 6)
+    """
 
     name: ClassVar[str] = "lspi"
     paper: ClassVar[Mapping[str, Any]] = {"iterations": 5}
@@ -42,7 +53,7 @@ class FixedBasis(Learner):
     width: Positive = 1.0
     """For `rbf`: σ, in the columns' units with a `grid`, and else relative to the data's spread."""
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         ridge = self.ridge + self.ridge_per_step * transitions.total_steps
         features = self._features(transitions)
         design = Design(features, ridge * np.eye(features.k))
@@ -56,6 +67,6 @@ class FixedBasis(Learner):
         if self.basis == "polynomial":
             return polynomial(table_inputs(transitions), self.degree)
         if self.grid:
-            return grid_bumps(transitions, self.grid, self.width)
+            return grid_radial_basis(transitions, self.grid, self.width)
         inputs, rng = table_inputs(transitions), stream(self.seed, "centres")
-        return spread_bumps(transitions, inputs, self.bumps, self.width, rng)
+        return spread_radial_basis(transitions, inputs, self.bumps, self.width, rng)

@@ -8,18 +8,18 @@ import numpy as np
 from pydantic import Field
 
 from basisforge.domains.simulator import Simulator
-from basisforge.evaluation.scoring import choose
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.primitives import operands, primitive_features
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.settings import Count
 from basisforge.learners.base import Learner
+from basisforge.learners.choice.scorers import choose
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.relevance import greedy_path
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.recipes import Design, Recipe, Solver
 from basisforge.transitions.data import Transitions
 
@@ -37,10 +37,10 @@ class GreedyGrowth(Learner):
     buckets: Count = 10
     """Buckets for each number that has no cut points of its own."""
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         whole = self.training(transitions, simulator)
         primitives = primitive_features(transitions, self.buckets)
-        training, scorers, _ = self.judging(whole, simulator)
+        training, scorers, _ = self.comparison(whole, simulator)
         recipes = [
             Recipe(
                 training,
@@ -60,7 +60,14 @@ class GreedyGrowth(Learner):
 
 
 class BatchIFDD(GreedyGrowth):
-    """Batch incremental feature dependency discovery (Geramifard, Walsh, Roy and How, 2013)."""
+    """Batch incremental feature dependency discovery (Geramifard, Walsh, Roy and How, 2013).
+
+    Example:
+        >>> maze = basisforge.make_simulator("maze")
+        >>> policy = basisforge.BatchIFDD(max_features=5).fit(basisforge.collect(maze), maze)
+        >>> len(policy.rules) <= 5
+        True
+    """
 
     name: ClassVar[str] = "ifdd"
     nests: ClassVar[bool] = True
@@ -70,12 +77,18 @@ class OMPTD(GreedyGrowth):
     """Orthogonal matching pursuit on TD errors (Painter-Wakefield and Parr, 2012).
 
     Its fixed pool is the conjunctions of two primitives or, for images, the pixels.
+
+    Example:
+        >>> maze = basisforge.make_simulator("maze")
+        >>> policy = basisforge.OMPTD(max_features=5).fit(basisforge.collect(maze), maze)
+        >>> len(policy.rules) <= 5
+        True
     """
 
     name: ClassVar[str] = "omp-td"
     nests: ClassVar[bool] = False
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         if not transitions.schema.image:
             return super().learn(transitions, simulator)
         training = self.training(transitions, simulator)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from basisforge.evaluation.scoring import Scorer
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Inputs
+from basisforge.learners.choice.scorers import Scorer
 from basisforge.policy.greedy import TIE
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.training import Training
 
 _GENERATIONS, _POPULATION, _ELITE = 8, 24, 6
@@ -16,8 +16,12 @@ MOST_WEIGHTS = 40
 
 
 def tuned_linear(
-    training: Training, inputs: Inputs, teacher: Policy, scorer: Scorer, rng: np.random.Generator
-) -> Policy:
+    training: Training,
+    inputs: Inputs,
+    teacher: LinearPolicy,
+    scorer: Scorer,
+    rng: np.random.Generator,
+) -> LinearPolicy:
     """Start by imitating `teacher`. The weights found rank actions, and are not values."""
     features = DenseFeatures(inputs)
     seen = training.transitions.thinned(20_000).observations
@@ -26,7 +30,7 @@ def tuned_linear(
     mean /= np.sqrt(np.mean(mean**2)) or 1
     spread = np.full(mean.shape, 0.7)
 
-    def policy(weights: np.ndarray) -> Policy:
+    def policy(weights: np.ndarray) -> LinearPolicy:
         return replace(training.policy(features, np.ascontiguousarray(weights)), tolerance=TIE)
 
     for _ in range(_GENERATIONS):

@@ -5,10 +5,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
-from basisforge.collection.settings import Samples
-from basisforge.foundation.settings import Count, Settings, Whole, lowered
+from basisforge.foundation.settings import Count, Probability, Settings, Whole, lowered
+from basisforge.simulation.samples import Samples
 
 Options = Annotated[dict[str, Any], AfterValidator(lowered)]
+
+
+class OwnPolicy(Settings):
+    """A method that is tested and judged like the others, and not learned."""
+
+    policy: str
+    """A policy file, or `module:function` for a function of one observation by column names."""
+    gamma: Probability | None = None
+    """The discount. By default it is the policy's own, or the domain's, or else 0.99."""
 
 
 class Experiment(Settings):
@@ -21,7 +30,8 @@ class Experiment(Settings):
     samples: Samples | None = None
     """How much to collect. Optional for a simulator, and not for a log."""
     methods: Annotated[dict[str, Options], Field(min_length=1)]
-    """A label of your choice for each method, with its `learner` and that learner's options."""
+    """A label of your choice for each method, with its `learner` and that learner's options, or
+    with your own `policy`."""
     runs: Annotated[Count, Field(le=100_000)] = 1
     """Independent repeats."""
     batch: Count = 10

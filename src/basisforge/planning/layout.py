@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+
+METRICS_COLUMNS = ("experiment", "method", "samples", "run", "metric", "value")
 
 
 def folder_name(label: str) -> str:
@@ -25,20 +26,5 @@ def run_file(folder: str | Path, run: int | None) -> Path:
     return Path(folder, "log.h5" if run is None else f"run-{run}.h5")
 
 
-def sample_file(job: Any, run: int) -> Path:
-    """Return the transitions that a run learns from. All runs on a log share one file."""
-    return run_file(job.transitions, None if job.size == "log" else run)
-
-
 def method_key(experiment: str, method: str, size: int | str, batch: str) -> str:
     return f"{folder_name(experiment)}/{folder_name(method)}/{size}/{batch}"
-
-
-def method_batches(
-    experiment: str, outline: Mapping[str, Any]
-) -> Iterator[tuple[str, int | str, str, list[int]]]:
-    """Yield the method, sample size, key and runs of each batch that an experiment learns."""
-    for method in outline["methods"]:
-        for size in outline["sizes"]:
-            for batch, runs in batches(outline["runs"], outline["batch"]):
-                yield method, size, method_key(experiment, method, size, batch), runs

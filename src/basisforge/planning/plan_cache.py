@@ -5,26 +5,31 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from basisforge.foundation.files import write_text
-from basisforge.planning.plan import Plan
+from basisforge.planning.plan import Plan, Planned
 
 _MEMORY = Path(".snakemake/basisforge-plan.json")
 CLOCK = ".snakemake/basisforge-plan.clock"  # touched whenever a plan is made
 
 
 def remembered_plan(config: Mapping[str, Any]) -> Plan:
-    """Return the plan for a config, made afresh if the config or any file behind it has changed."""
+    """Return the plan for a config, made afresh if it, a file or a library has changed."""
     key = repr(
         (json.loads(json.dumps(config, default=str)), sys.prefix, os.getenv("PYTHONPATH"), __file__)
     )
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError, ImportError):
         stored = json.loads(_MEMORY.read_bytes())
         Path(CLOCK).stat()
-        if stored["key"] == key and stored["stamps"] == _stamps(stored["plan"]["watched"]):
-            return Plan(**stored["plan"])
+        plan = Plan(**stored["plan"])
+        same_files = stored["key"] == key and stored["stamps"] == _stamps(plan.watched)
+        if same_files and all(version(name) == used for name, used in plan.versions.items()):
+            for jobs in plan.jobs.values():
+                jobs.update({name: Planned(*job) for name, job in jobs.items()})
+            return plan
     from basisforge.planning.planner import make_plan
 
     sys.path.append(str(Path.cwd()))  # jobs can import a user's module from here, so the plan must

@@ -1,20 +1,30 @@
-"""From a config to its jobs. Everything is validated here, before any job starts.
-
-A job's settings name all that its result depends on: its options, the digest of its code, and the
-digests of the jobs before it.
-"""
+"""From a config to its jobs. Everything is validated here, before any job starts."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from basisforge.collection.settings import Samples
 from basisforge.foundation.errors import InputError, choices
-from basisforge.foundation.files import content_digest
 from basisforge.foundation.settings import located
-from basisforge.foundation.source_code import code_digest, source_files
+from basisforge.foundation.source_code import source_files
 from basisforge.learners.catalogue import LEARNERS
-from basisforge.planning.config import Config, Experiment
+from basisforge.logs.reading import reader_address
+from basisforge.planning.config import Config, Experiment, OwnPolicy
+from basisforge.planning.dependencies import Dependencies
+from basisforge.planning.jobs import (
+    Batch,
+    DrawJob,
+    EvaluateJob,
+    FiguresJob,
+    GivenPolicy,
+    LearnJob,
+    MetricsJob,
+    Options,
+    Outline,
+    ReadJob,
+    ReportJob,
+)
 from basisforge.planning.layout import batches, folder_name, method_key, run_file
 from basisforge.planning.plan import Plan
 from basisforge.planning.sources import (
@@ -23,35 +33,44 @@ from basisforge.planning.sources import (
     simulator_modules,
     simulator_options,
 )
-from basisforge.transitions.reading import reader_address
+from basisforge.policy.matching import names_a_function, opened
+from basisforge.simulation.samples import Samples
 
-_PAGE_FILES = sorted((Path(__file__).parents[1] / "report" / "templates").glob("*"))
+_TEMPLATES = Path(__file__).parents[1] / "report" / "templates"
 
 
-class _Sample(NamedTuple):
-    """The job that gives one batch of runs their transitions."""
+class _Learned(NamedTuple):
+    learner: str
+    options: Options
+    code: str
 
-    key: str
-    drawn_as: dict[str, Any] | None  # None for a log
+
+class _Given(NamedTuple):
+    policy: GivenPolicy
+    code: str  # of the job that evaluates it
 
 
 def make_plan(given: Mapping[str, Any]) -> Plan:
-    with located():
-        config = Config(**{str(key): value for key, value in given.items()})
-    plan, outlines = Plan(str(config.output)), {}
-    for name, experiment in sorted(config.experiments.items()):
-        outlines[name] = _ExperimentJobs(plan, config.seed, name, experiment).add()
+    config = Config(**{str(key): value for key, value in given.items()})
+    plan = Plan(str(config.output))
+    needs = Dependencies(plan)
+    outlines = [
+        _ExperimentJobs(plan, needs, config.seed, name, experiment).add()
+        for name, experiment in sorted(config.experiments.items())
+    ]
     plan.watched += map(str, source_files([__name__]).values())
-    summary = {"experiments": outlines, "code": _code(plan, "metrics")}
+    scores = [("evaluate", key) for key in sorted(plan.jobs["evaluate"])]
     plan.add(
-        "metrics", "all", summary, [("evaluate", key) for key in sorted(plan.jobs["evaluate"])]
+        "metrics", "all", MetricsJob(code=needs.digest("metrics"), experiments=outlines), scores
     )
-    colours = _colours([outline["methods"] for outline in outlines.values()])
-    for name, outline in outlines.items():
-        looks = config.figures.model_dump() | {"colours": [colours[m] for m in outline["methods"]]}
-        _add_figures(plan, name, outline | looks)
-    page = {"experiments": list(outlines), "seed": config.seed, "code": _code(plan, "report")}
-    page["templates"] = _content(plan, _PAGE_FILES)
+    colours = _colours([list(outline.methods) for outline in outlines])
+    for outline in outlines:
+        _add_figures(plan, needs.digest("figures"), outline, config, colours)
+    page = ReportJob(
+        code=needs.digest("report", files=[_TEMPLATES]),
+        experiments=[outline.name for outline in outlines],
+        seed=config.seed,
+    )
     plan.add("report", "all", page, [("figures", key) for key in plan.jobs["figures"]])
     return plan
 
@@ -59,43 +78,85 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
 class _ExperimentJobs:
     """One experiment's collection, learning and evaluation."""
 
-    def __init__(self, plan: Plan, seed: int, name: str, experiment: Experiment) -> None:
-        self._plan, self._name, self._experiment = plan, name, experiment
+    def __init__(
+        self, plan: Plan, needs: Dependencies, seed: int, name: str, experiment: Experiment
+    ) -> None:
+        self._plan, self._needs, self._experiment = plan, needs, experiment
         with located("experiments", name, "source"):
             options = simulator_options(experiment.source)
-            log = LogSource(**experiment.source) if "log" in experiment.source else None
+            self._log = LogSource(**experiment.source) if "log" in experiment.source else None
             self._simulator: Any = simulator_from(options)
-            modules = simulator_modules(options, self._simulator)
-            files = _content(plan, self._simulator.files()) if self._simulator else None
-            self._log = _log_settings(plan, log, modules) if log else {}
-        self._common = {"experiment": name, "seed": seed, "simulator": options, "files": files}
-        self._methods = {
-            label: _method(plan, settings, ("experiments", name, "methods", label), modules)
-            for label, settings in sorted(experiment.methods.items())
-        }
-        self._collecting = _code(plan, "collect", "basisforge.collection.collectors", *modules)
-        self._evaluating = _code(plan, "evaluate", *modules)
+            self._modules = simulator_modules(options, self._simulator)
+            self._files = self._simulator_files(options)
+            self._reading = self._log and self._read_job(self._log, options)
+        self._batch = Batch(name, seed, options, None, [])
+        self._methods: dict[str, _Learned | _Given] = {}
+        for label, settings in sorted(experiment.methods.items()):
+            with located("experiments", name, "methods", label):
+                self._methods[label] = self._method(settings)
+        self._drawing = self._digest("collect", "basisforge.simulation.collectors")
+        self._evaluating = self._digest("evaluate")
 
-    def add(self) -> dict[str, Any]:
+    def add(self) -> Outline:
         """Add the jobs to the plan, and return the outline that the summaries work from."""
         experiment, samples = self._experiment, self._samples()
-        sizes: list[Any] = samples.sizes if samples else ["log"]
+        sizes: list[int | None] = [*samples.sizes] if samples else [None]
         for size in sizes:
-            for batch, runs in batches(experiment.runs, experiment.batch):
-                job = self._common | {"size": size, "runs": runs}
-                sample = self._add_draws(job, batch, samples) if samples else self._add_log()
-                self._add_methods(job, batch, sample)
-        return {
-            "source": experiment.source,
-            "unit": samples.unit if samples else "steps",
-            "sizes": sizes,
-            "methods": list(self._methods),
-            "runs": experiment.runs,
-            "batch": experiment.batch,
+            for name, runs in batches(experiment.runs, experiment.batch):
+                batch = replace(self._batch, size=size, runs=runs)
+                drawn_as = samples.model_dump() | {samples.unit: size} if samples else None
+                key = self._add_sample(batch, name, drawn_as)
+                self._add_methods(batch, name, key, drawn_as)
+        given = {
+            label: method.policy if isinstance(method, _Given) else None
+            for label, method in self._methods.items()
         }
+        unit, name = samples.unit if samples else "steps", self._batch.experiment
+        return Outline(
+            name, experiment.source, unit, sizes, given, experiment.runs, experiment.batch
+        )
+
+    def _digest(self, stage: str, *modules: str, files: tuple[Path, ...] = ()) -> str:
+        return self._needs.digest(stage, [*modules, *self._modules], [*self._files, *files])
+
+    def _simulator_files(self, options: Options | None) -> list[Path]:
+        if options is None:
+            return []
+        values = [value for key, value in options.items() if key not in ("domain", "gymnasium")]
+        return self._simulator.files() or list(self._needs.named_in(values))
+
+    def _read_job(self, log: LogSource, simulator: Options | None) -> ReadJob:
+        with located(str(log.log)):
+            reader = reader_address(log.log).partition(":")[0]
+        return ReadJob(
+            code=self._digest("collect", reader, files=(log.log,)),
+            log=str(log.log),
+            options=log.reader_options(),
+            simulator=simulator,
+        )
+
+    def _method(self, settings: Mapping[str, Any]) -> _Learned | _Given:
+        if "policy" in settings:
+            return self._given(OwnPolicy(**settings))
+        options = dict(settings)
+        if not isinstance(name := options.pop("learner", None), str):
+            valid = choices("", LEARNERS.entries)
+            raise InputError(f"a method needs a `learner`, or your own `policy`. {valid}")
+        learner = LEARNERS.load(name)(**options)
+        files = tuple(self._needs.named_in(options)) if ":" in name else ()
+        code = self._digest("learn", type(learner).__module__, files=files)
+        return _Learned(name, learner.given(), code)
+
+    def _given(self, own: OwnPolicy) -> _Given:
+        opened(own.policy)
+        if names_a_function(own.policy):
+            code = self._digest("evaluate", own.policy.partition(":")[0])
+        else:
+            code = self._digest("evaluate", files=(Path(own.policy),))
+        return _Given(GivenPolicy(own.policy, own.gamma), code)
 
     def _samples(self) -> Samples | None:
-        with located("experiments", self._name, "samples"):
+        with located("experiments", self._batch.experiment, "samples"):
             if not self._log:
                 return (self._experiment.samples or Samples()).for_source(self._simulator.samples)
             if self._experiment.samples:
@@ -104,88 +165,68 @@ class _ExperimentJobs:
                 raise InputError("`model_errors` needs a source that can be sampled again")
         return None
 
-    def _add_log(self) -> _Sample:
-        key, log = f"{folder_name(self._name)}/log", self._log
-        settings = log | {"simulator": self._common["simulator"]}
-        self._plan.add("collect", key, settings, files=[log["log"]], megabytes=log["bytes"] / 1e6)
-        return _Sample(key, None)
+    def _add_sample(self, batch: Batch, name: str, drawn_as: Options | None) -> str:
+        """Add the job that gives a batch its transitions, and return its key."""
+        if self._reading:
+            key, log = f"{folder_name(batch.experiment)}/log", self._reading.log
+            size = sum(path.stat().st_size for path in self._needs.contents([Path(log)]))
+            self._plan.add("collect", key, self._reading, files=[log], megabytes=size / 1e6)
+            return key
+        assert drawn_as is not None
+        key = f"{folder_name(batch.experiment)}/{batch.size}/{name}"
+        job = DrawJob(code=self._drawing, batch=batch, samples=drawn_as)
+        megabytes = _megabytes(self._simulator, Samples(**drawn_as))
+        self._plan.add("collect", key, job, megabytes=megabytes)
+        return key
 
-    def _add_draws(self, job: dict[str, Any], batch: str, samples: Samples) -> _Sample:
-        key = f"{folder_name(self._name)}/{job['size']}/{batch}"
-        drawn_as = samples.model_dump() | {samples.unit: job["size"]}
-        settings = job | {"samples": drawn_as, "code": self._collecting}
-        megabytes = _megabytes(self._simulator, samples, job["size"])
-        self._plan.add("collect", key, settings, megabytes=megabytes)
-        return _Sample(key, drawn_as)
-
-    def _add_methods(self, job: dict[str, Any], batch: str, sample: _Sample) -> None:
-        plan, collected = self._plan, ("collect", sample.key)
-        job = job | {"transitions": plan.result(*collected)}
+    def _add_methods(self, batch: Batch, name: str, sample: str, drawn_as: Options | None) -> None:
+        plan, collected = self._plan, ("collect", sample)
+        transitions = plan.result(*collected)
         for label, method in self._methods.items():
-            key = method_key(self._name, label, job["size"], batch)
-            tests = {
-                "episodes": self._experiment.test_episodes,
-                "model_errors": sample.drawn_as if self._experiment.model_errors else None,
-                "policies": plan.result("learn", key),
-                "code": self._evaluating,
-            }
-            plan.add("learn", key, job | method, [collected])
-            plan.add("evaluate", key, job | tests, [("learn", key), collected])
+            key = method_key(batch.experiment, label, batch.size_name, name)
+            tests = EvaluateJob(
+                code=self._evaluating,
+                batch=batch,
+                transitions=transitions,
+                policies=plan.result("learn", key),
+                episodes=self._experiment.test_episodes,
+                model_errors=drawn_as if self._experiment.model_errors else None,
+            )
+            if isinstance(method, _Given):
+                tests = replace(tests, code=method.code, policies=method.policy)
+                plan.add("evaluate", key, tests, [collected])
+            else:
+                learning = LearnJob(batch=batch, transitions=transitions, **method._asdict())
+                plan.add("learn", key, learning, [collected])
+                plan.add("evaluate", key, tests, [("learn", key), collected])
 
 
-def _add_figures(plan: Plan, name: str, settings: dict[str, Any]) -> None:
-    key = folder_name(name)
-    own = sorted(job for job in plan.jobs["evaluate"] if job.startswith(f"{key}/"))
-    sample = next(job for job in plan.jobs["collect"] if job.startswith(f"{key}/"))
-    first = run_file(plan.result("collect", sample), None if "log" in settings["source"] else 0)
-    after = [("collect", sample), *((stage, job) for stage in ("learn", "evaluate") for job in own)]
-    more = {"experiment": name, "sample": first, "code": _code(plan, "figures")}
-    plan.add("figures", key, settings | more, after)
+def _add_figures(
+    plan: Plan, code: str, outline: Outline, config: Config, colours: Mapping[str, int]
+) -> None:
+    key = folder_name(outline.name)
+    after = [
+        (stage, job)
+        for stage in ("collect", "learn", "evaluate")
+        for job in plan.jobs[stage]
+        if job.startswith(f"{key}/")
+    ]
+    after = [after[0], *sorted(each for each in after if each[0] != "collect")]
+    job = FiguresJob(
+        code=code,
+        experiment=outline,
+        sample=str(run_file(plan.result(*after[0]), None if outline.sizes == [None] else 0)),
+        colours={label: colours[label] for label in outline.methods},
+        **config.figures.model_dump(),
+    )
+    plan.add("figures", key, job, after)
 
 
-def _megabytes(simulator: Any, samples: Samples, size: int) -> float:
+def _megabytes(simulator: Any, samples: Samples) -> float:
     """Guess a sample's size in memory, taking an episode to last a tenth of its limit."""
     length = 1 if samples.unit == "steps" else max(1, (samples.horizon or simulator.horizon) // 10)
     frames = 1000 if simulator.observed_schema().image else 0
-    return size * length * (100 + simulator.new_state().nbytes + frames) / 1e6
-
-
-def _log_settings(plan: Plan, log: LogSource, modules: list[str]) -> dict[str, Any]:
-    with located(str(log.log)):
-        reader = reader_address(log.log).partition(":")[0]
-    files = sorted(filter(Path.is_file, log.log.rglob("*"))) if log.log.is_dir() else [log.log]
-    return {
-        "log": str(log.log),
-        "options": log.reader_options(),
-        "bytes": sum(path.stat().st_size for path in files),
-        "content": _content(plan, files),
-        "code": _code(plan, "collect", reader, *modules),
-    }
-
-
-def _method(
-    plan: Plan, settings: Mapping[str, Any], place: tuple[str, ...], modules: list[str]
-) -> dict[str, Any]:
-    with located(*place):
-        options = dict(settings)
-        if not isinstance(name := options.pop("learner", None), str):
-            raise InputError(f"a method needs a `learner`. {choices('', LEARNERS.entries)}")
-        learner = LEARNERS.load(name)(**options)
-    code = _code(plan, "learn", type(learner).__module__, *modules)
-    return {"learner": name, "options": learner.given(), "code": code}
-
-
-def _code(plan: Plan, stage: str, *modules: str) -> str:
-    roots = [f"basisforge.stages.{stage}", *filter(None, modules)]
-    plan.watched += map(str, source_files(roots).values())
-    return code_digest(roots)
-
-
-def _content(plan: Plan, files: list[Path]) -> str:
-    plan.watched += (
-        str(place) for path in files for place in (path, *([path.parent] if len(files) > 1 else []))
-    )
-    return content_digest(files)
+    return samples.sizes[0] * length * (100 + simulator.new_state().nbytes + frames) / 1e6
 
 
 def _colours(groups: list[list[str]]) -> dict[str, int]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from basisforge.domains.catalogue import DOMAINS, GYMNASIUM, make_simulator
 from basisforge.foundation.errors import InputError, choices
-from basisforge.transitions.options import LogOptions
+from basisforge.logs.options import LogOptions
 
 if TYPE_CHECKING:
     from basisforge.domains.simulator import Simulator
@@ -24,7 +24,7 @@ class LogSource(LogOptions):
         return self.model_dump(mode="json", exclude_unset=True, exclude={"log", "env"})
 
 
-def simulator_options(source: Mapping[str, Any]) -> Mapping[str, Any] | None:
+def simulator_options(source: Mapping[str, Any]) -> dict[str, Any] | None:
     """Return the arguments of `make_simulator` for a source, or None for a log on its own."""
     if sum(kind in source for kind in KINDS) != 1:
         hint = choices(next(iter(source), ""), KINDS)
@@ -34,11 +34,16 @@ def simulator_options(source: Mapping[str, Any]) -> Mapping[str, Any] | None:
     env = source.get("env")
     if isinstance(env, Mapping) and "gymnasium" not in env:
         raise InputError("`env` is an id, or a mapping with the key `gymnasium`")
-    return {"gymnasium": env} if isinstance(env, str) else env
+    return {"gymnasium": env} if isinstance(env, str) else dict(env) if env else None
 
 
 def simulator_from(options: Mapping[str, Any] | None) -> "Simulator | None":
     return None if options is None else make_simulator(**options)
+
+
+def environment(env: "str | Simulator | None") -> "Simulator | None":
+    """Return the simulator that an `env` argument names, or is."""
+    return make_simulator(gymnasium=env) if isinstance(env, str) else env
 
 
 def simulator_modules(options: Mapping[str, Any] | None, simulator: Any) -> list[str]:
@@ -47,5 +52,8 @@ def simulator_modules(options: Mapping[str, Any] | None, simulator: Any) -> list
         return []
     if "domain" in options:
         return [DOMAINS.address(options["domain"]).partition(":")[0]]
-    registering = options["gymnasium"].rpartition(":")[0]
-    return [GYMNASIUM.partition(":")[0], type(simulator.env.unwrapped).__module__, registering]
+    env, spec = simulator.env, simulator.env.spec
+    maker = getattr(spec, "entry_point", "")
+    modules = [GYMNASIUM.partition(":")[0], options["gymnasium"].rpartition(":")[0]]
+    modules.append(maker.partition(":")[0] if isinstance(maker, str) else maker.__module__)
+    return [*modules, type(env.unwrapped).__module__]

@@ -1,16 +1,17 @@
 """A policy in words: what each feature favours, and what decided one action."""
 
 import itertools
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from basisforge.features.logical import LogicalFeatures, Node
+from basisforge.features.logical import Formula, LogicalFeatures, make_condition
 from basisforge.features.rows import weighted_sums
 from basisforge.foundation.arrays import Array
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.matching import matched
 from basisforge.transitions.data import Transitions
+from basisforge.transitions.recoding import Recoding, label_places
 from basisforge.transitions.schema import Label
 
 
@@ -36,34 +37,51 @@ class Decision(NamedTuple):
         return f"over {self.runner_up}: {leading}" if leading else f"tied with {self.runner_up}"
 
 
-def effects(policy: Policy, transitions: Transitions) -> list[Effect]:
-    """Return the discovered rules and then the primitives, each kind by how much it matters.
+def effects(policy: LinearPolicy, transitions: Transitions) -> list[Effect]:
+    """Say what each rule and condition of a policy favours.
 
     Only actions that the policy takes somewhere are compared. Neighbouring buckets that favour one
     action are given as one range.
+
+    Args:
+        policy: a policy of binary features. Any other has no effects.
+        transitions: the log to count rows in.
+
+    Returns:
+        The discovered rules and then the primitives, each kind by how much it matters.
+
+    Example:
+        >>> log = basisforge.read_transitions("data/clinic.csv", cuts={"creatinine": [1.6]})
+        >>> found = basisforge.effects(basisforge.FixedBasis(gamma=0.9).fit(log), log)
+        >>> {each.formula: each.favours for each in found}["creatinine < 1.6"]
+        'high'
     """
     if not isinstance(features := policy.features, LogicalFeatures):
         return []
     data, schema = transitions, policy.schema
-    taken = np.zeros((len(data.observations), len(schema.actions)))
-    taken[data.state, data.actions] = 1
-    counts = weighted_sums(features.rows(data.observations), taken)
-    in_use = np.isin(range(len(counts)), policy.choose(data.observations, data.legal)[data.state])
+    places = label_places(data.schema.actions, schema.actions)
+    taken = np.zeros((len(data.observations), len(schema.actions) + 1))  # last, the unknown ones
+    taken[data.state, places[data.actions]] = 1
+    seen = Recoding(data.schema, schema)(data.observations)
+    counts = weighted_sums(features.rows(seen), taken[:, :-1])
+    chosen = matched(policy, data.schema).choose(data.observations, data.legal)
+    in_use = np.isin(range(len(counts)), places[chosen[data.state]])
 
-    def effect(node: Node, tried: Array, weights: Array) -> Effect:
+    def effect(node: Formula, tried: Array, weights: Array) -> Effect:
         rivals = np.flatnonzero((tried > 0) & in_use)
         order, favours, margin = rivals[np.argsort(-weights[rivals], kind="stable")], None, 0.0
         if len(order) > 1:
             favours, margin = schema.actions[order[0]], float(weights[order[0]] - weights[order[1]])
         return Effect(
-            features.formula(node, schema), node[0] > 0, int(tried.sum()), favours, margin
+            features.formula(node, schema), node.depth > 0, int(tried.sum()), favours, margin
         )
 
-    rules = enumerate(features.nodes(), features.k - features.learned)
+    rules = enumerate(features.graph(), features.k - features.learned)
     found = [effect(rule, counts[:, place], policy.weights[:, place]) for place, rule in rules]
     rows = counts.sum(axis=0) + 1e-9
     for number, column in enumerate(schema.columns):
-        span = range(*features.first[number : number + 2])
+        if not (span := range(*features.first[number : number + 2])):
+            continue
         # Every row has one of a column's features, so only their differences mean anything.
         weights = policy.weights - np.average(policy.weights[:, span], 1, rows[span])[:, None]
         ordered = features.buckets(number) if column.kind == "number" else range(0)
@@ -71,18 +89,34 @@ def effects(policy: Policy, transitions: Transitions) -> list[Effect]:
         for _, group in itertools.groupby(zip(keys, span, strict=True), lambda pair: pair[0]):
             run = [feature for _, feature in group]
             mean = np.average(weights[:, run], 1, rows[run])
-            found.append(effect((0, number, run[0], run[-1]), counts[:, run].sum(axis=1), mean))
+            found.append(
+                effect(make_condition(number, run[0], run[-1]), counts[:, run].sum(axis=1), mean)
+            )
     return sorted(found, key=lambda each: (not each.is_rule, -each.rows * each.margin))
 
 
-def explain(policy: Policy, observation: Any, legal: Iterable[Label] | None = None) -> Decision:
-    """Return the action for one observation, and the features that put it ahead."""
-    return decisions(
-        policy, policy.schema.encode(observation)[None], policy.schema.mask(legal)[None]
-    )[0]
+def explain(
+    policy: LinearPolicy, observation: Any, legal: Any = None, mask: Any = None
+) -> Decision:
+    """Say why a policy takes its action.
+
+    Args:
+        policy: a learned policy.
+        observation, legal, mask: as for `Policy.act`.
+
+    Returns:
+        The `action`, the `runner_up`, and as `reasons` each feature's part in the lead.
+
+    Example:
+        >>> policy = basisforge.FixedBasis().fit(basisforge.read_transitions("data/clinic.csv"))
+        >>> basisforge.explain(policy, {"ward": "icu", "fever": 39.4, "creatinine": 0.9}).action
+        'high'
+    """
+    schema = policy.schema
+    return decisions(policy, schema.encode(observation)[None], schema.mask(legal, mask)[None])[0]
 
 
-def decisions(policy: Policy, observations: Array, legal: Array) -> list[Decision]:
+def decisions(policy: LinearPolicy, observations: Array, legal: Array | None) -> list[Decision]:
     names = policy.features.names(policy.schema)
     labels = policy.schema.actions
     found = []

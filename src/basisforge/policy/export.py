@@ -12,19 +12,32 @@ from basisforge.features.layers import Linear
 from basisforge.features.maps import FeatureMap, to_tree
 from basisforge.foundation.arrays import Array
 from basisforge.policy import standalone
-from basisforge.policy.linear import Policy
-from basisforge.transitions import cells
+from basisforge.policy.linear import LinearPolicy
+from basisforge.transitions import cells, names
 
-_HEAD = '''"""A policy learned by basisforge. Call `act(observation, legal=None)`.
+_HEAD = '''"""A policy learned by basisforge. Call `act(observation, legal=None, mask=None)`.
 
-`observation` maps the log's column names to values, with None for a missing one. Everything that
-was learned is data, in MODEL at the end of this file. Needs Python 3.10 or later.
+`observation` maps the log's column names to values, with None for a missing one. `legal` is the set
+of labels that may be chosen, and `mask` a 0 or 1 for each action. Everything that was learned is
+data, in MODEL at the end of this file. Needs Python 3.10 or later.
 """
 '''
 
 
-def export_source(policy: Policy) -> str:
-    """Return the text of `policy.py`. Names and labels appear only inside one string literal."""
+def export_source(policy: LinearPolicy) -> str:
+    """Write a policy as Python that needs only the standard library.
+
+    Args:
+        policy: a learned policy.
+
+    Returns:
+        The text of `policy.py`, in which names and labels appear only inside one string literal.
+
+    Example:
+        >>> policy = basisforge.FixedBasis().fit(basisforge.read_transitions("data/clinic.csv"))
+        >>> "def act(" in basisforge.export_source(policy)
+        True
+    """
     schema, support = policy.schema, policy.support
     model = {
         "rules": policy.rules,
@@ -44,7 +57,7 @@ def export_source(policy: Policy) -> str:
     lines = ["{", *(f"{entry}," for entry in entries[:-1]), entries[-1], "}"]
     literals = "".join(f"    {line!a}\n" for line in lines)
     imports, bodies = {"import json"}, []
-    for source in map(inspect.getsource, (cells, standalone)):
+    for source in map(inspect.getsource, (cells, names, standalone)):
         found = [
             node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)
         ]

@@ -2,21 +2,19 @@
 
 import bisect
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from basisforge.transitions.cells import cell_code, label_index
+from basisforge.transitions.cells import cell_code
+from basisforge.transitions.names import cells_in_order, holds_codes, legal_flags
 
 MODEL: dict[str, Any] = {}
 
 
-def act(observation: Any, legal: Iterable[Any] | None = None) -> Any:
-    """Return an action's label, given a mapping from column names and, optionally, legal labels."""
+def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
+    """Return an action's label, given values by column name, and legal labels or a mask."""
     values, labels = _encode(observation), MODEL["actions"]
-    places = range(len(labels)) if legal is None else [label_index(labels, a) for a in legal]
-    allowed = sorted(set(places) - {-1})
-    if not allowed:
-        raise ValueError(f"no legal action is known to the policy. It knows {labels}.")
+    allowed = [place for place, flag in enumerate(legal_flags(labels, legal, mask)) if flag]
     if support := MODEL["support"]:
         habits = [
             a + b for a, b in zip(_run(support["layers"], values), support["offset"], strict=True)
@@ -32,24 +30,13 @@ def act(observation: Any, legal: Iterable[Any] | None = None) -> Any:
 
 def _encode(observation: Any) -> list[float]:
     columns = MODEL["columns"]
-    if isinstance(observation, Mapping):
-        for column in columns:
-            if column["name"] not in observation:
-                raise ValueError(f"the observation lacks the column {column['name']!r}")
-        cells = [observation[column["name"]] for column in columns]
-    else:
-        cells = _flat(observation)
+    cells = cells_in_order(observation, [column["name"] for column in columns])
     if len(cells) != MODEL["width"]:
         raise ValueError(f"an observation has {MODEL['width']} values, not {len(cells)}")
-    pairs = zip(columns, cells, strict=False)
-    return [cell_code(c["name"], c["kind"], c["labels"], x) for c, x in pairs] or list(
-        map(float, cells)
-    )
-
-
-def _flat(item: Any) -> list[Any]:
-    nested = isinstance(item, Iterable) and not isinstance(item, str)
-    return [value for part in item for value in _flat(part)] if nested else [item]
+    if not columns:
+        return list(map(float, cells))
+    coded, pairs = holds_codes(observation), zip(columns, cells, strict=True)
+    return [cell_code(c["name"], c["kind"], c["labels"], cell, coded) for c, cell in pairs]
 
 
 def _run(layers: Sequence[Mapping[str, Any]], values: list[float]) -> list[float]:
@@ -100,7 +87,7 @@ def _products(layer: Any, values: list[float]) -> list[float]:
     return [math.prod(centred[i] for i in factors if i >= 0) for factors in layer["factors"]]
 
 
-def _bumps(layer: Any, values: list[float]) -> list[float]:
+def _radial_basis(layer: Any, values: list[float]) -> list[float]:
     distances = (
         sum(s * (x - c) ** 2 for s, x, c in zip(layer["sharpness"], values, centre, strict=True))
         for centre in layer["centres"]
@@ -115,5 +102,5 @@ _LAYERS = {
     "ActiveWeights": _active_weights,
     "Inputs": _inputs,
     "Products": _products,
-    "Bumps": _bumps,
+    "RadialBasis": _radial_basis,
 }

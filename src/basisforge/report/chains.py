@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from basisforge.evaluation.intervals import mean_interval
+from basisforge.foundation.intervals import mean_interval
 from basisforge.learners.mhpi.diagnostics import prior_sizes
 from basisforge.report.results import Method
 from basisforge.report.style import GREY, Drawing, colour, panels, shortened
@@ -16,7 +16,7 @@ Chains = Sequence[Mapping[str, Any]]
 
 
 def chain_figure(method: Method) -> Drawing:
-    chains = [policy.diagnostics["chain"] for policy in method.policies]
+    chains = [policy.chain for policy in method.policies if policy.chain]
     ink = colour(method.colour)
     figure, (sizes, trace, by_size) = panels(3)
     figure.suptitle(shortened(method.label, 80))

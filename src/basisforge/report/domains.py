@@ -9,7 +9,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Rectangle
 
 from basisforge.domains.maze import MOVES, Maze
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
 from basisforge.report.results import Results
 from basisforge.report.style import GREY, Drawing, colour, panels, shortened
 
@@ -24,7 +24,7 @@ def domain_figures(results: Results) -> Iterator[Drawing]:
 def policy_figures(results: Results) -> Iterator[Drawing]:
     if not isinstance(results.domain, Maze):
         return
-    for method in results.methods:
+    for method in (method for method in results.methods if method.policies):
         figure, (axes,) = panels(1, 4.2, 3.5)
         _value_map(axes, results.domain, method.policies[0])
         axes.set_title(shortened(method.label))
@@ -43,7 +43,7 @@ def _maze(axes: Axes, maze: Any) -> None:
     axes.spines[:].set_visible(True)
 
 
-def _value_map(axes: Axes, maze: Any, policy: Policy) -> None:
+def _value_map(axes: Axes, maze: Any, policy: LinearPolicy) -> None:
     rows, columns = np.nonzero(maze.grid() != "#")
     states = np.column_stack([rows, columns]).astype(float)
     legal = maze.dynamics().exits[rows, columns]

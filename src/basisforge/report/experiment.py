@@ -15,7 +15,7 @@ def experiment_figures(results: Results) -> Iterator[Drawing]:
     yield from performance_figure(results)
     yield from domain_figures(results)
     for method in results.methods:
-        if "chain" in method.policies[0].diagnostics:
+        if method.policies and method.policies[0].chain:
             yield chain_figure(method)
             yield from graph_figure(method)
     yield from policy_figures(results)

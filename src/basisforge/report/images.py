@@ -23,10 +23,7 @@ def image_figures(results: Results) -> Iterator[Drawing]:
     figure = _strip(examples, [""] * _SHOWN, shape, signed=False)
     yield Drawing("observations", "Example observations, with their parts side by side.", figure)
     for method in results.methods:
-        if (
-            method.policies[0].schema.image
-            and method.policies[0].provenance["learner"] == "encoder"
-        ):
+        if any(first.schema.image and first.method == "encoder" for first in method.policies[:1]):
             yield _encoder_figure(method, shape)
 
 

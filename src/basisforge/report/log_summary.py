@@ -1,43 +1,90 @@
 """What was learned from a log, as the plain data of `summary.json` and of the page."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from basisforge.estimation.verdict import Verdict
 from basisforge.features.primitives import is_wide, primitive_features
 from basisforge.features.rows import weighted_sums
 from basisforge.foundation.arrays import Array
+from basisforge.logs.inspection import inspect
 from basisforge.policy.explanation import effects
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.matching import matched
+from basisforge.policy.protocol import Policy
 from basisforge.transitions.data import Transitions
-from basisforge.transitions.inspection import inspect
+from basisforge.transitions.recoding import with_actions, without_rare_labels
 
 _SHOWN, _MOST_STEPS, _LEAST_RISE = 8, 200_000, 0.05
+_GIVEN: dict[str, Any] = {
+    "rules": [],
+    "conditions": [],
+    "tried": [],
+    "settings": {},
+}  # a user's own
 
 
-def log_summary(policy: Policy, log: Transitions, verdict: Mapping[str, Any]) -> dict[str, Any]:
-    reading, found = inspect(log), effects(policy.readable or policy, log)
+def log_summary(policy: Policy, log: Transitions, verdict: Verdict) -> dict[str, Any]:
+    """Return what may be published: no label that few episodes have, and no row's own value."""
+    log = with_actions(log, policy.schema.actions)
+    shown = without_rare_labels(log)
+    reading = inspect(shown)
+    for column in reading["observation"]:
+        if column.get("min") is not None:
+            column["min"], column["max"] = _rounded_outward(column["min"], column["max"])
+    sample = log.thinned(_MOST_STEPS)
+    chosen = matched(policy, log.schema).choose(sample.observations, sample.legal)[sample.state]
     return {
-        "log": log.provenance.get("source", {}).get("log") or "stored transitions",
-        "method": policy.diagnostics.get("method", policy.provenance["learner"]),
+        "log": (log.log and log.log.name) or "a table",
+        **(_learned(policy, log) if isinstance(policy, LinearPolicy) else _GIVEN),
+        **verdict.to_json(),
+        "departures": _departures(chosen, shown.thinned(_MOST_STEPS)),
+        "notes": [*reading.pop("notes"), *_rare_label_notes(log, shown)],
+        "reading": reading,
+    }
+
+
+def _learned(policy: LinearPolicy, log: Transitions) -> dict[str, Any]:
+    found = effects(policy.readable or policy, log)
+    return {
+        "method": policy.method,
         "features": policy.features.learned,
-        "gamma": policy.gamma,
-        **verdict,
+        "size": policy.size,
         "rules_are_chosen": policy.readable is None,
         "rules": [effect._asdict() for effect in found if effect.is_rule],
         "conditions": [e._asdict() for e in found if not e.is_rule and e.margin][:_SHOWN],
         "tried": policy.diagnostics.get("tried", []),
-        "departures": _departures(policy, log.thinned(_MOST_STEPS)),
-        "notes": reading.pop("notes"),
-        "reading": reading,
-        "settings": policy.provenance["settings"],
+        "settings": policy.provenance.get("settings", {}),
     }
 
 
-def _departures(policy: Policy, log: Transitions) -> dict[str, Any]:
+def _rounded_outward(low: float, high: float) -> tuple[float, float]:
+    """Return a range to two significant digits of its length."""
+    if not 0 < (length := high - low) < math.inf:
+        return low, high
+    digits = 1 - math.floor(math.log10(length))
+    step = 10.0**-digits
+    return round(math.floor(low / step) * step, digits), round(
+        math.ceil(high / step) * step, digits
+    )
+
+
+def _rare_label_notes(log: Transitions, shown: Transitions) -> Iterator[str]:
+    for every, kept in zip(log.schema.columns, shown.schema.columns, strict=True):
+        if rare := len(every.labels) - len(kept.labels):
+            yield (
+                f"{every.name!r} has {rare:,} labels that occur in fewer than {log.min_episodes} "
+                "episodes. They could point to a person, so the policy does not store or use them. "
+                "For a game or a simulation, `--min-episodes 1` keeps them."
+            )
+
+
+def _departures(chosen: Array, log: Transitions) -> dict[str, Any]:
     """Return how often the policy differs from the log, overall and where it does most."""
-    labels, chosen = log.schema.actions, policy.choose(log.observations, log.legal)[log.state]
+    labels = log.schema.actions
     logged, advised = (
         np.bincount(a, minlength=len(labels)) / len(log) for a in (log.actions, chosen)
     )

@@ -9,7 +9,9 @@ from typing import Any
 
 import jinja2
 
-_PACKAGES = ("basisforge", "numpy", "scipy", "numba", "gymnasium", "snakemake")
+from basisforge.foundation.version import VERSION
+
+_PACKAGES = ("numpy", "scipy", "numba", "scikit-learn", "gymnasium")
 
 
 def render_page(template: str, **content: Any) -> str:
@@ -22,7 +24,8 @@ def render_page(template: str, **content: Any) -> str:
     )
     environment.filters |= {"number": _number, "embedded": _embedded}
     environment.tests["known"] = lambda value: value is not None and math.isfinite(value)
-    versions = {"Python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    versions = {"Python": platform.python_version(), "basisforge": VERSION}
+    versions |= {name: version(name) for name in _PACKAGES}
     return environment.get_template(template).render(versions=versions, **content)
 
 

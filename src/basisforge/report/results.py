@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from basisforge.domains.simulator import Simulator
-from basisforge.evaluation.intervals import Interval, mean_interval
-from basisforge.policy.linear import Policy
+from basisforge.foundation.intervals import Interval, mean_interval
+from basisforge.policy.linear import LinearPolicy
 from basisforge.transitions.data import Transitions
 
 METRIC_NAMES = {
@@ -32,8 +32,11 @@ class Method:
     label: str
     file_stem: str
     colour: int
+    settings: Mapping[str, Any] = field(default_factory=dict)
     scores: dict[str, dict[int, list[float]]] = field(default_factory=dict)  # by metric, then size
-    policies: list[Policy] = field(default_factory=list)  # at the largest size, from run 0 on
+    policies: list[LinearPolicy] = field(
+        default_factory=list
+    )  # at the largest size, if they were learned
 
     def interval(self, metric: str, size: int) -> Interval:
         interval = mean_interval(self.scores[metric][size])
@@ -49,10 +52,8 @@ class Results(NamedTuple):
     domain: Simulator | None
     sample: Transitions  # of the first run, at the smallest size
     methods: list[Method]
-
-    @property
-    def sizes(self) -> list[int]:
-        return sorted(self.methods[0].scores["features"])
+    sizes: list[int]
+    runs: int
 
     @property
     def metrics(self) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from basisforge.evaluation.intervals import mean_interval
+from basisforge.foundation.intervals import mean_interval
 from basisforge.learners.mhpi.diagnostics import acceptance_by_move, agreement
 from basisforge.report.results import METRIC_NAMES, Method, Results
 from basisforge.report.style import colour
@@ -12,35 +12,38 @@ from basisforge.report.style import colour
 
 def experiment_summary(results: Results) -> dict[str, Any]:
     """Return the methods' means at the largest sample size, and each one's gap to the best."""
-    size, lead = results.sizes[-1], results.metrics[0]
-    best = max(results.methods, key=lambda method: np.mean(method.scores[lead][size]))
+    size, lead = results.sizes[-1], next(iter(results.metrics), None)
+    best = max(
+        results.methods, key=lambda method: np.mean(method.scores[lead][size]) if lead else 0
+    )
     rows = []
     for method in results.methods:
-        gap = np.subtract(method.scores[lead][size], best.scores[lead][size])
+        compared = lead and method is not best
+        gap = np.subtract(method.scores[lead][size], best.scores[lead][size]) if lead else []
         rows.append(
             {
                 "label": method.label,
                 "colour": colour(method.colour),
                 "intervals": [method.interval(metric, size) for metric in results.metrics],
-                "gap": None if method is best else mean_interval(gap),
+                "gap": mean_interval(gap) if compared else None,
                 "converged": np.mean(method.scores.get("converged", {}).get(size, np.nan)),
-                "rules": method.policies[0].rules,
+                "rules": method.policies[0].rules if method.policies else [],
                 "chain": _chain_summary(method),
-                "settings": method.policies[0].provenance["settings"],
+                "settings": method.settings,
             }
         )
     return {
         "name": results.name,
         "source": results.source,
         "samples": f"{size:,} {results.unit}",
-        "runs": len(best.scores[lead][size]),
+        "runs": results.runs,
         "metrics": [METRIC_NAMES[metric] for metric in results.metrics],
         "methods": rows,
     }
 
 
 def _chain_summary(method: Method) -> dict[str, Any] | None:
-    chains = [p.diagnostics["chain"] for p in method.policies if "chain" in p.diagnostics]
+    chains = [policy.chain for policy in method.policies if policy.chain]
     if not chains:
         return None
     rates = [acceptance_by_move(chain) for chain in chains]

@@ -11,7 +11,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel, unsigned
 from basisforge.foundation.errors import InputError
 from basisforge.solvers.least_squares import lspi_iterates
-from basisforge.solvers.samples import Batch, Problem, Solution, Steps, tie_tolerance
+from basisforge.solvers.problem import Batch, Problem, Solution, Steps, tie_tolerance
 
 
 def lspi(
@@ -42,6 +42,12 @@ def lspi(
 
     Returns:
         `weights` of shape (n_actions, k), `converged` and `iterations`.
+
+    Example:
+        >>> ones, ends = [[1.0], [1.0]], [False, False]
+        >>> found = basisforge.lspi(ones, [0, 1], [0, 1], ones, ends, n_actions=2, gamma=0.5)
+        >>> found.weights.round(1).tolist()
+        [[1.0], [2.0]]
     """
     if not (0 <= gamma <= 1 and ridge >= 0 and max_iterations >= 1 and n_actions >= 1):
         raise InputError(

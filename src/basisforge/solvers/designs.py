@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from basisforge.features.bases import polynomial, spread_bumps
+from basisforge.features.bases import polynomial, spread_radial_basis
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.indicators import Indicators
 from basisforge.features.layers import Inputs
@@ -13,7 +13,7 @@ from basisforge.features.primitives import MAX_FEATURES, roughness
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.training import Training
 
-_MOST_TERMS, _BUMPS = 400, 100
+_MOST_TERMS, _CENTRES = 400, 100
 
 
 def pooled(features: DenseFeatures, ridge: float) -> Design:
@@ -27,7 +27,8 @@ def table_design(training: Training, ridge: float) -> Design | None:
     distinct = len(np.unique(training.distinct[2].state))
     if distinct >= min(MAX_FEATURES, len(training.transitions) / 3):
         return None
-    features = Indicators.of(training.transitions)
+    if not (features := Indicators.of(training.transitions)).learned:
+        return None
     return Design(features, np.full(features.k, ridge), None, np.full(features.k, ridge / 3))
 
 
@@ -36,11 +37,11 @@ def quadratic_design(inputs: Inputs, ridge: float) -> Design | None:
     return pooled(polynomial(inputs, 2), ridge) if fits else None
 
 
-def bump_design(
+def radial_design(
     training: Training, inputs: Inputs, width: float, ridge: float, rng: np.random.Generator
 ) -> Design:
-    count = int(np.clip(len(training.transitions) // 20, 5, _BUMPS))
-    return pooled(spread_bumps(training.transitions, inputs, count, width, rng), ridge)
+    count = int(np.clip(len(training.transitions) // 20, 5, _CENTRES))
+    return pooled(spread_radial_basis(training.transitions, inputs, count, width, rng), ridge)
 
 
 def bucket_design(
@@ -54,5 +55,5 @@ def bucket_design(
 
 def pixel_design(training: Training, rng: np.random.Generator) -> Design:
     """Return random projections of the pixels, for images."""
-    matrix = rng.standard_normal((1, _BUMPS, training.schema.width), np.float32) / _BUMPS**0.5
-    return Design(DenseFeatures(None, matrix), np.eye(_BUMPS), None, np.eye(_BUMPS) / 10)
+    matrix = rng.standard_normal((1, _CENTRES, training.schema.width), np.float32) / _CENTRES**0.5
+    return Design(DenseFeatures(None, matrix), np.eye(_CENTRES), None, np.eye(_CENTRES) / 10)

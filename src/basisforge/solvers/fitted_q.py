@@ -6,8 +6,8 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import inlined, kernel, unsigned
+from basisforge.solvers.problem import Batch, Problem, Solution
 from basisforge.solvers.regression import Regression, regression
-from basisforge.solvers.samples import Batch, Problem, Solution
 
 # Iteration has converged once no weight moves by more than this share of the largest.
 _SETTLED = 1e-6

@@ -9,7 +9,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel, unsigned
 from basisforge.policy.greedy import best_action
 from basisforge.solvers.lstdq import Change, ValueSystem, WeightSystem
-from basisforge.solvers.samples import Batch, Problem, Solution
+from basisforge.solvers.problem import Batch, Problem, Solution
 
 
 def lspi_iterates(problem: Problem, iterations: int) -> Iterator[Solution]:

@@ -8,7 +8,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel, unsigned
 from basisforge.foundation.errors import InputError
 
-# Up to this size, skipping zeros takes about half of LAPACK's time.
+# Up to this size, skipping zeros is quicker. With LAPACK, MHPI on the pendulum takes 27% longer.
 _SMALL = 160
 # A pivot stays on the diagonal unless an entry below is this many times as large.
 _PIVOT_RATIO = 10.0

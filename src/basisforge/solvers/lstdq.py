@@ -10,8 +10,8 @@ from basisforge.foundation.compiled import kernel
 from basisforge.foundation.errors import InputError
 from basisforge.solvers.linear_systems import solved, solved_in_part
 from basisforge.solvers.outer_products import Pairs, add_products
+from basisforge.solvers.problem import Batch, Problem
 from basisforge.solvers.regression import regression
-from basisforge.solvers.samples import Batch, Problem
 
 MAX_UNKNOWNS = 12_000
 # Below this many next observations for each weight, it is faster to solve for their values.

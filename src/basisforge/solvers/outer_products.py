@@ -6,10 +6,10 @@ import numpy as np
 
 from basisforge.features.rows import NONE, DenseRows, PerActionRows, SparseRows, add_scaled
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import blas_kernel, compiled_methods, kernel, summing, unsigned
+from basisforge.foundation.compiled import blas_kernel, kernel, unsigned
 
-# Up to this many features, BLAS spends longer on packing its operands than on multiplying them.
-_NARROW = 16
+# Rows are gathered into tiles that stay in the cache, and BLAS multiplies those. Gathering whole
+# blocks with NumPy makes LSPI on radial features take 1.4 to 2.2 times as long.
 _TILE_ROWS = 144  # whole vectors, but no power of two, whose strides would collide in the cache
 _GATHERED_NUMBERS = 1_000_000
 
@@ -31,6 +31,11 @@ class Pairs(NamedTuple):
     away: Array
 
 
+class _Tiles(NamedTuple):
+    sides: Array  # (tiles, 2, rows, k)
+    product: Array  # (k, k)
+
+
 def add_products(left: Any, right: Any, pairs: Pairs, out: Array) -> None:
     """Add the products of two sets of rows of one kind."""
     if isinstance(left, SparseRows):
@@ -46,7 +51,7 @@ def add_products(left: Any, right: Any, pairs: Pairs, out: Array) -> None:
                 key[pairs.steps].astype(np.int16) for key in (pairs.away, pairs.to, pairs.action)
             ]
             pairs = pairs._replace(steps=pairs.steps[np.lexsort(keys)])
-        tiles = (_NarrowTiles if k <= _NARROW else _WideTiles).blank(bins, k)
+        tiles = _Tiles(np.empty((bins, 2, _TILE_ROWS, k)), np.empty((k, k)))
         _add_dense(left.matrix, right.matrix, pairs, tiles, np.zeros((bins, 3), np.int64), out)
 
 
@@ -89,7 +94,7 @@ def _add_sparse(left: Array, right: Array, pairs: Pairs, out: Array) -> None:
 
 @kernel
 def _add_dense(
-    left: Array, right: Array, pairs: Pairs, tiles: Any, held: Array, out: Array
+    left: Array, right: Array, pairs: Pairs, tiles: _Tiles, held: Array, out: Array
 ) -> None:
     """Gather the rows that go to the same blocks in a tile, and multiply each full tile.
 
@@ -104,7 +109,10 @@ def _add_dense(
             _empty(tiles, tile, held[tile], pairs, out)
         source = left[unsigned(pairs.left[i])]
         target = right[unsigned(pairs.right[i])]
-        tiles.hold(tile, unsigned(held[tile, 0]), pairs.factor * pairs.counts[i], source, target)
+        place, scale = unsigned(held[tile, 0]), pairs.factor * pairs.counts[i]
+        for f in range(len(source)):
+            tiles.sides[tile, 0, place, f] = scale * source[f]
+            tiles.sides[tile, 1, place, f] = target[f]
         held[tile, 0], held[tile, 1], held[tile, 2] = held[tile, 0] + 1, blocks, step
     for last in range(len(held)):
         if held[last, 0]:
@@ -112,8 +120,8 @@ def _add_dense(
 
 
 @kernel
-def _empty(tiles: Any, tile: int, held: Array, pairs: Pairs, out: Array) -> None:
-    tiles.multiply(tile, held[0])
+def _empty(tiles: _Tiles, tile: int, held: Array, pairs: Pairs, out: Array) -> None:
+    _blas_product(tiles.sides[tile, 0, : held[0]], tiles.sides[tile, 1, : held[0]], tiles.product)
     action = pairs.action[held[2]]
     to = pairs.to[held[2]]
     away = pairs.away[held[2]]
@@ -124,67 +132,6 @@ def _empty(tiles: Any, tile: int, held: Array, pairs: Pairs, out: Array) -> None
             add_scaled(-1.0, tiles.product[f], out[action, f, away])
 
 
-@compiled_methods
-class _WideTiles(NamedTuple):
-    sides: Array  # (tiles, 2, rows, k)
-    product: Array
-
-    @classmethod
-    def blank(cls, tiles: int, k: int) -> "_WideTiles":
-        return cls(np.empty((tiles, 2, _TILE_ROWS, k)), np.empty((k, k)))
-
-    @kernel
-    def hold(self, tile: int, place: int, scale: float, left: Array, right: Array) -> None:
-        for f in range(len(left)):
-            self.sides[tile, 0, place, f] = scale * left[f]
-            self.sides[tile, 1, place, f] = right[f]
-
-    @kernel
-    def multiply(self, tile: int, count: int) -> None:
-        _blas_product(self.sides[tile, 0, :count], self.sides[tile, 1, :count], self.product)
-
-
 @blas_kernel
 def _blas_product(left: Array, right: Array, product: Array) -> None:
     np.dot(left.T, right, product)
-
-
-@compiled_methods
-class _NarrowTiles(NamedTuple):
-    """Transposed, for vector instructions along the rows, and flat, for constant strides."""
-
-    sides: Array  # (tiles, k made even * 2 * rows)
-    product: Array
-
-    @classmethod
-    def blank(cls, tiles: int, k: int) -> "_NarrowTiles":
-        even = k + k % 2
-        return cls(np.empty((tiles, even * 2 * _TILE_ROWS)), np.empty((even, even)))
-
-    @kernel
-    def hold(self, tile: int, place: int, scale: float, left: Array, right: Array) -> None:
-        column = self.sides[tile, place:]
-        for f in range(min(len(left), _NARROW)):  # the bound lets the compiler unroll
-            column[unsigned(2 * f * _TILE_ROWS)] = scale * left[f]
-            column[unsigned((2 * f + 1) * _TILE_ROWS)] = right[f]
-
-    @kernel
-    def multiply(self, tile: int, count: int) -> None:
-        sides, product = self.sides[tile], self.product
-        for f in range(0, len(product), 2):
-            for g in range(0, len(product), 2):
-                square = _four_dots(
-                    sides[2 * f * _TILE_ROWS :], sides[(2 * g + 1) * _TILE_ROWS :], count
-                )
-                product[f, g], product[f, g + 1], product[f + 1, g], product[f + 1, g + 1] = square
-
-
-@summing
-def _four_dots(left: Array, right: Array, count: int) -> tuple[float, float, float, float]:
-    """Multiply two neighbouring features of each side, loading every number once."""
-    a = b = c = d = 0.0
-    for i in range(count):
-        j = i + 2 * _TILE_ROWS
-        a, b = a + left[i] * right[i], b + left[i] * right[j]
-        c, d = c + left[j] * right[i], d + left[j] * right[j]
-    return a, b, c, d

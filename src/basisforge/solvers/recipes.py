@@ -9,7 +9,7 @@ from basisforge.features.maps import FeatureMap
 from basisforge.foundation.arrays import Array
 from basisforge.solvers.fitted_q import fitted_q_iterates
 from basisforge.solvers.least_squares import lspi_iterates
-from basisforge.solvers.samples import Batch, Problem, Solution
+from basisforge.solvers.problem import Batch, Problem, Solution
 from basisforge.solvers.training import Training
 
 Solver = Literal["fitted-q", "lspi"]

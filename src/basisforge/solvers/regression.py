@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from basisforge.foundation.arrays import Array
-from basisforge.solvers.samples import Problem
+from basisforge.solvers.problem import Problem
 
 # From (actions, k, outcomes) sums of features times targets, to weights of the same shape.
 Regression = Callable[[Array], Array]

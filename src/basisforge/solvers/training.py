@@ -1,6 +1,5 @@
 """A sample and a discount, made ready for the solvers."""
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,9 +11,9 @@ from basisforge.features.maps import FeatureMap
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.grouping import distinct_rows
 from basisforge.foundation.progress import progress
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.support import Support
-from basisforge.solvers.samples import Batch, Steps, greedy_targets, return_bounds, tie_tolerance
+from basisforge.solvers.problem import Batch, Steps, greedy_targets, return_bounds, tie_tolerance
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack, take
 
@@ -27,9 +26,9 @@ class Training:
     ) -> None:
         self.transitions, self.schema = transitions, transitions.schema
         self.gamma, self.support = gamma, support
-        parts = itertools.chain([transitions], transitions.rest or ())
         ties, lows, highs = zip(
-            *((tie_tolerance(p.rewards), *return_bounds(p, gamma)) for p in parts), strict=True
+            *((tie_tolerance(p.rewards), *return_bounds(p, gamma)) for p in transitions.parts()),
+            strict=True,
         )
         self.tolerance, self.bounds = max(ties), (min(lows), max(highs))
 
@@ -95,13 +94,15 @@ class Training:
             values, self.allowed, Steps.of(self.transitions), self.gamma, self.bounds
         )
 
-    def td_errors(self, policy: Policy) -> Array:
+    def td_errors(self, policy: LinearPolicy) -> Array:
         data = self.transitions
         values = policy.values(self.transitions.observations)
         return self.targets(values) - values[data.state, data.actions]
 
-    def policy(self, features: FeatureMap, weights: Array) -> Policy:
-        return Policy(self.schema, features, weights, self.gamma, self.tolerance, self.support)
+    def policy(self, features: FeatureMap, weights: Array) -> LinearPolicy:
+        return LinearPolicy(
+            self.schema, features, weights, self.gamma, self.tolerance, self.support
+        )
 
 
 class Streamed:

@@ -1,16 +1,20 @@
-"""Run one job: `python -m basisforge.stages SETTINGS.json THREADS`."""
+"""Run one job: `python -m basisforge.stages JOB.json THREADS`."""
 
 import importlib
 import json
 import sys
 from pathlib import Path
-from types import SimpleNamespace
+from typing import get_type_hints
+
+from pydantic import TypeAdapter
 
 from basisforge.foundation.errors import exit_on_mistake
+from basisforge.planning.jobs import Resources
 
 if __name__ == "__main__":
-    settings, threads = Path(sys.argv[1]), int(sys.argv[2])
-    job = SimpleNamespace(**json.loads(settings.read_bytes()))
-    job.work, job.threads = settings.with_suffix(".work"), threads
+    path, threads = Path(sys.argv[1]), int(sys.argv[2])
+    stored = json.loads(path.read_bytes())
+    run = importlib.import_module(f"basisforge.stages.{stored['stage']}").run
+    job = TypeAdapter(get_type_hints(run)["job"]).validate_python(stored)
     with exit_on_mistake():
-        importlib.import_module(f"basisforge.stages.{job.stage}").run(job)
+        run(job, Resources(path.with_suffix(".work"), threads))

@@ -1,38 +1,43 @@
 """Stage 1: a source becomes transition files."""
 
-from types import SimpleNamespace
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import basisforge
-from basisforge.domains.catalogue import make_simulator
 from basisforge.foundation.files import atomic
 from basisforge.foundation.seeds import derive_seed
 from basisforge.foundation.settings import located
+from basisforge.logs.options import LogOptions
+from basisforge.logs.reading import read_log
+from basisforge.planning.jobs import DrawJob, ReadJob, Resources
 from basisforge.planning.layout import run_file
+from basisforge.planning.sources import simulator_from
 from basisforge.transitions.data import Transitions
-from basisforge.transitions.reading import read_transitions
-from basisforge.transitions.streaming import is_transition_file, open_transitions
+from basisforge.transitions.origin import LogOrigin
 
 
-def read_log(
-    log: Any, options: dict[str, Any], simulator: Any = None, stream: bool = False
+def read_checked(
+    log: Any, options: Mapping[str, Any], simulator: Any = None, stream: bool = False
 ) -> Transitions:
     """Read a log, and check it against the environment that will score its policies."""
-    streamable = stream and not options and is_transition_file(log)
-    transitions = open_transitions(log) if streamable else read_transitions(log, **options)
+    data = read_log(log, LogOptions(**options), stream)
+    origin = data.log or LogOrigin()
     if simulator is not None:
-        with located(str(log)):
-            simulator.check_log(transitions)
-    return transitions
+        with located(*filter(None, [origin.name])):
+            simulator.check_log(data)
+    return replace(data, log=origin)
 
 
-def run(job: SimpleNamespace) -> None:
-    simulator = job.simulator and make_simulator(**job.simulator)
+def run(job: ReadJob | DrawJob, _: Resources) -> None:
     with atomic(job.result) as folder:
-        if hasattr(job, "log"):
-            read_log(job.log, job.options, simulator).save(run_file(folder, None))
+        if isinstance(job, ReadJob):
+            log = read_checked(job.log, job.options, simulator_from(job.simulator))
+            log.save(run_file(folder, None))
             return
-        for number in job.runs:
-            seed = derive_seed(job.seed, job.experiment, job.size, number)
+        batch, simulator = job.batch, simulator_from(job.batch.simulator)
+        assert simulator is not None
+        for number in batch.runs:
+            seed = derive_seed(batch.seed, batch.experiment, batch.size_name, number)
             # By the lazy name, which keeps the collectors out of a log's job and of its digest.
             basisforge.collect(simulator, seed=seed, **job.samples).save(run_file(folder, number))

@@ -1,54 +1,62 @@
-"""Stage 3: policy files become scores."""
+"""Stage 3: policies become scores."""
 
 import json
-from types import SimpleNamespace
 from typing import Any
 
-from basisforge.collection.collectors import collect
-from basisforge.evaluation.metrics import learning_metrics, simulated_metrics
-from basisforge.evaluation.model_errors import model_errors
-from basisforge.evaluation.own_log import own_log_verdict
+from basisforge.domains.simulator import Simulator
 from basisforge.foundation.files import write_text
 from basisforge.foundation.seeds import derive_seed
-from basisforge.planning.layout import run_file, sample_file
+from basisforge.planning.jobs import EvaluateJob, GivenPolicy, Resources
+from basisforge.planning.layout import run_file
 from basisforge.planning.sources import simulator_from
-from basisforge.policy.linear import Policy, load_policy
+from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.matching import in_own_terms
+from basisforge.simulation.collectors import collect
+from basisforge.simulation.metrics import learning_metrics, simulated_metrics
+from basisforge.simulation.model_errors import model_errors
+from basisforge.stages.judge import evaluate
+from basisforge.transitions.data import Transitions
 from basisforge.transitions.streaming import open_transitions
 
 
+def run(job: EvaluateJob, _: Resources) -> None:
+    simulator = simulator_from(job.batch.simulator)
+    scores = [_scores(job, number, simulator) for number in job.batch.runs]
+    write_text(job.result, json.dumps(scores, indent=1))
+
+
+def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[str, Any]:
+    batch, given = job.batch, job.policies
+    if not isinstance(given, GivenPolicy):
+        given = GivenPolicy(str(run_file(given, number)))
+    seed = derive_seed(batch.seed, batch.experiment, number)
+    sample_file = batch.sample_file(job.transitions, number)
+    log = open_transitions(sample_file) if batch.size is None else None
+    schema = log.schema if log or not simulator else simulator.observed_schema()  # type: ignore[union-attr]
+    policy, metrics = in_own_terms(given.policy, schema), dict[str, float]()
+    scores = {"run": number, "samples": log.total_steps if log else batch.size, "metrics": metrics}
+    if simulator is not None:
+        metrics |= simulated_metrics(policy, simulator, job.episodes, seed)
+        if job.model_errors and isinstance(policy, LinearPolicy):
+            # The theory's errors are on a second sample, drawn as the first one was.
+            other = derive_seed(batch.seed, batch.experiment, batch.size_name, number, "held out")
+            held_out = collect(simulator, seed=other, **job.model_errors)
+            metrics |= _model_errors(policy, open_transitions(sample_file), held_out)
+    if log:
+        verdict = evaluate(policy, log, gamma=given.gamma, env=simulator, seed=seed)
+        scores["verdict"] = verdict.to_json()
+        metrics |= verdict.metrics()
+    if isinstance(policy, LinearPolicy):
+        metrics |= learning_metrics(policy)
+    return scores
+
+
 def _model_errors(
-    job: SimpleNamespace, number: int, policy: Policy, simulator: Any
+    policy: LinearPolicy, sample: Transitions, held_out: Transitions
 ) -> dict[str, float]:
-    """Return the theory's errors on a second sample, drawn as the first one was."""
-    seed = derive_seed(job.seed, job.experiment, job.size, number, "held out")
-    held_out = collect(simulator, seed=seed, **job.model_errors)
-    errors = model_errors(policy, open_transitions(sample_file(job, number)), held_out)
+    errors = model_errors(policy, sample, held_out)
     return {
         "reward_error": errors.reward,
         "feature_error": errors.feature,
         "bellman_error": errors.bellman,
     }
-
-
-def _scores(job: SimpleNamespace, number: int, simulator: Any) -> dict[str, Any]:
-    policy = load_policy(run_file(job.policies, number))
-    seed = derive_seed(job.seed, job.experiment, number)
-    scores = {"run": number, "samples": job.size, "metrics": {}}
-    if simulator is not None:
-        scores["metrics"] |= simulated_metrics(policy, simulator, job.episodes, seed)
-    if job.model_errors:
-        scores["metrics"] |= _model_errors(job, number, policy, simulator)
-    if job.size == "log":
-        log = open_transitions(sample_file(job, number))
-        verdict = own_log_verdict(policy, log, job.simulator, seed)
-        scores |= {"samples": log.total_steps, "verdict": verdict.to_json()}
-        scores["metrics"] |= verdict.metrics()
-    scores["metrics"] |= learning_metrics(policy)
-    return scores
-
-
-def run(job: SimpleNamespace) -> None:
-    simulator = simulator_from(job.simulator)
-    write_text(
-        job.result, json.dumps([_scores(job, number, simulator) for number in job.runs], indent=1)
-    )

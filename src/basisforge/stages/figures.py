@@ -2,14 +2,16 @@
 
 import json
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
+from basisforge.estimation.verdict import Verdict
 from basisforge.foundation.files import atomic, write_text
-from basisforge.planning.layout import folder_name, method_batches, run_file
+from basisforge.planning.jobs import FiguresJob, Resources
+from basisforge.planning.layout import folder_name, run_file
 from basisforge.planning.plan import Plan
 from basisforge.planning.sources import simulator_from
 from basisforge.policy.linear import load_policy
+from basisforge.policy.matching import in_own_terms
 from basisforge.report.experiment import experiment_figures
 from basisforge.report.log_figures import log_figures
 from basisforge.report.log_summary import log_summary
@@ -20,37 +22,44 @@ from basisforge.stages.metrics import read_scores
 from basisforge.transitions.streaming import open_transitions
 
 
-def run(job: SimpleNamespace) -> None:
+def run(job: FiguresJob, _: Resources) -> None:
+    outline, sample = job.experiment, open_transitions(job.sample)
     methods = {
-        label: Method(label, folder_name(label), colour)
-        for label, colour in zip(job.methods, job.colours, strict=True)
+        label: Method(label, folder_name(label), job.colours[label]) for label in outline.methods
     }
     verdicts: dict[str, Any] = {}
-    for label, scores in read_scores(job.output, job.experiment, vars(job)):
+    for label, scores in read_scores(job.output, outline):
         verdicts.setdefault(label, scores.get("verdict"))
         for metric, value in scores["metrics"].items():
-            methods[label].scores.setdefault(metric, {}).setdefault(scores["samples"], []).append(
-                value
-            )
-    for label, size, key, runs in method_batches(job.experiment, vars(job)):
-        policies = methods[label].policies
-        for number in runs if size == job.sizes[-1] else ():
-            # Chains are pooled over the runs. Of any other learner the first run is shown.
-            if not policies or "chain" in policies[0].diagnostics:
-                policies.append(
-                    load_policy(run_file(Plan(job.output).result("learn", key), number))
-                )
-    domain = simulator_from(job.source if "domain" in job.source else None)
-    sample = open_transitions(job.sample)
-    results = Results(job.experiment, job.source, job.unit, domain, sample, list(methods.values()))
+            by_size = methods[label].scores.setdefault(metric, {})
+            by_size.setdefault(scores["samples"], []).append(value)
+    _load_policies(job, methods)
+    domain = simulator_from(outline.source if "domain" in outline.source else None)
+    sizes = [size or sample.total_steps for size in outline.sizes]
+    facts = outline.name, outline.source, outline.unit, domain, sample
+    results = Results(*facts, list(methods.values()), sizes, outline.runs)
     with atomic(job.result) as folder:
         figures = save_figures(experiment_figures(results), folder, job.formats, job.dpi)
         logs = []
         for method in (method for method in methods.values() if verdicts[method.label]):
-            found = log_summary(method.policies[0], sample, verdicts[method.label])
-            drawn = save_figures(
-                log_figures(found, f"-{method.file_stem}"), folder, job.formats, job.dpi
-            )
+            given = outline.methods[method.label]
+            policy = in_own_terms(given.policy if given else method.policies[0], sample.schema)
+            found = log_summary(policy, sample, Verdict.from_json(verdicts[method.label]))
+            drawings = log_figures(found, f"-{method.file_stem}")
+            drawn = save_figures(drawings, folder, job.formats, job.dpi)
             logs.append(found | {"label": method.label, "figures": drawn})
         summary = experiment_summary(results) | {"figures": figures, "logs": logs}
         write_text(Path(folder, "summary.json"), json.dumps(summary, indent=1))
+
+
+def _load_policies(job: FiguresJob, methods: dict[str, Method]) -> None:
+    """Chains are pooled over the runs. Of any other learner the first run is shown."""
+    for label, size, key, runs in job.experiment.batches():
+        method, folder = methods[label], Plan(job.output).result("learn", key)
+        if given := job.experiment.methods[label]:
+            method.settings = vars(given)
+        elif size == job.experiment.sizes[-1]:
+            for number in runs:
+                if not method.policies or method.policies[0].chain:
+                    method.policies.append(load_policy(run_file(folder, number)))
+            method.settings = method.policies[0].provenance["settings"]

@@ -1,5 +1,7 @@
 """Starting the workflow: finding its files, and loading its config."""
 
+import contextlib
+import io
 import itertools
 import os
 import sys
@@ -11,8 +13,15 @@ import yaml
 
 from basisforge.foundation.errors import InputError, exit_on_mistake
 from basisforge.foundation.files import write_text
+from basisforge.planning.ownership import check_results_are_ours
 from basisforge.planning.plan import Plan
 from basisforge.planning.plan_cache import remembered_plan
+
+# Starts a job in another Python, whose own libraries come before those beside basisforge.
+FROM_ELSEWHERE = (
+    "import runpy, sys; sys.path.append(sys.argv.pop(1)); "
+    "runpy.run_module('basisforge.stages', run_name='__main__')"
+)
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -32,14 +41,20 @@ def pipeline_folder() -> Path:
     return package / "pipeline" if (package / "pipeline").is_dir() else package.parents[1]
 
 
-def load_plan(config: Mapping[str, Any], files: Sequence[Path] = ()) -> Plan:
-    """Return the plan for Snakemake's `config`, or for `config.yaml` if that has no experiments."""
+def load_plan(config: Mapping[str, Any], files: Sequence[Path] = (), main: bool = True) -> Plan:
+    """Return the plan for Snakemake's `config`, or for `config.yaml` if that has no experiments.
+
+    `main` is false where Snakemake reads the workflow again to run one job, as on a cluster.
+    """
     with exit_on_mistake():
         for path in files:
             _parse(Path(path))
         if config.keys() <= {"output", "seed", "figures"}:
             config = read_config(pipeline_folder() / "config.yaml") | dict(config)
-        return remembered_plan(config)
+        plan = remembered_plan(config)
+        if main:
+            check_results_are_ours(plan)
+        return plan
 
 
 def _parse(path: Path) -> Any:
@@ -59,16 +74,35 @@ def read_config(path: Path) -> dict[str, Any]:
 def run_workflow(config: Path, options: Sequence[str]) -> NoReturn:
     """Become Snakemake, running this config in the current folder."""
     read_config(config)
-    # The profile that ships with the package goes by its name, in any folder.
-    slurm = str(pipeline_folder() / "profiles" / "slurm")
-    options = [
-        slurm
-        if flag == "--profile" and Path(value).name == "slurm" and not Path(value).exists()
-        else value
-        for flag, value in itertools.pairwise(["", *options])
-    ]
+    options = _with_defaults(options)
     files = ["--configfile", str(config), "--snakefile", str(pipeline_folder() / "Snakefile")]
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *files, *options])
+
+
+def _with_defaults(options: Sequence[str]) -> list[str]:
+    """Add our `slurm` profile and `--cores all`, where the user and their profiles give none."""
+    words = [
+        part
+        for word in options
+        for part in (word.split("=", 1) if word.startswith("--profile=") else [word])
+    ]
+    if "--profile" in words or os.getenv("SNAKEMAKE_PROFILE"):
+        from snakemake.cli import get_profile_dir, parse_args  # slow, and seldom needed
+
+        ours = str(pipeline_folder() / "profiles" / "slurm")
+        words = [
+            ours
+            if flag == "--profile" and Path(word).name == "slurm" and not get_profile_dir(word)
+            else word
+            for flag, word in itertools.pairwise(["", *words])
+        ]
+        with contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(SystemExit):
+            found = parse_args(words)[1]
+            if found.cores or found.jobs:
+                return words
+    elif any(word.startswith(("-j", "--jobs")) for word in words):
+        return words
+    return ["--cores=all", *words]  # a later `--cores` takes its place
 
 
 def write_starter(path: Path) -> None:

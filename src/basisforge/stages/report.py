@@ -2,15 +2,15 @@
 
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 from basisforge.foundation.files import write_text
+from basisforge.planning.jobs import ReportJob, Resources
 from basisforge.planning.layout import folder_name
 from basisforge.planning.plan import Plan
 from basisforge.report.page import render_page
 
 
-def run(job: SimpleNamespace) -> None:
+def run(job: ReportJob, _: Resources) -> None:
     folders = [Path(Plan(job.output).result("figures", folder_name(n))) for n in job.experiments]
     experiments = [
         json.loads((folder / "summary.json").read_text(encoding="utf-8")) | {"folder": folder}

@@ -1,1 +1,1 @@
-"""The Transitions type, its HDF5 file, and a reader for each outside format."""
+"""The one type that all experience becomes, and its file."""

@@ -23,6 +23,7 @@ class Decisions(NamedTuple):
     next_observations: Array | None = None
     probabilities: Array | None = None
     legal: Array | None = None
+    next_legal: Array | None = None
 
 
 def assemble(schema: Schema, rows: Decisions) -> Transitions:
@@ -41,7 +42,7 @@ def assemble(schema: Schema, rows: Decisions) -> Transitions:
         observations[added] = following[closing]
     legal = None if rows.legal is None else rows.legal[source]
     if legal is not None:
-        legal[added] = True
+        legal[added] = True if rows.next_legal is None else rows.next_legal[closing]
     steps = slice(None) if usable.all() else usable
     last = np.diff(np.cumsum(rows.starts)[steps], append=-1) != 0
     terminated = rows.terminated[steps]

@@ -27,8 +27,12 @@ def label_key(word: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", word).casefold().split()).rstrip(".")
 
 
-def cell_code(name: str, kind: str, labels: Sequence[Any], value: Any) -> float:
+def cell_code(
+    name: str, kind: str, labels: Sequence[Any], value: Any, coded: bool = False
+) -> float:
     """Return a value as the policy holds it: a number, a label's index, or NaN if missing."""
+    if coded and labels and all(isinstance(label, str) for label in labels):
+        return float(value)
     word = "" if value is None else str(value).strip().lower()
     if word in MISSING_WORDS:
         return math.nan

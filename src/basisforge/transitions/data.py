@@ -1,10 +1,9 @@
 """The one type that every source of experience becomes."""
 
-import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +11,19 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import Group, loading, save_file
 from basisforge.transitions.frames import FrameStack, Observations, stacked, take
+from basisforge.transitions.origin import LogOrigin
 from basisforge.transitions.schema import Schema
 
 PER_STEP = ("actions", "rewards", "terminated", "truncated", "episode", "probabilities")
 PER_OBSERVATION = ("observations", "legal", "true_states")
+MIN_EPISODES = 5  # the usual threshold for a published cell in statistical disclosure control
+
+
+class Rest(NamedTuple):
+    """The steps of a file that are not in memory."""
+
+    steps: int
+    read: Callable[[], Iterator["Transitions"]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +33,13 @@ class Transitions:
     Step i goes from observation `state[i]` to observation `state[i] + 1`, so an unbroken run of
     T steps holds T + 1 observations. `terminated` means that nothing follows; `truncated` means
     that the record stops while the future still has value.
+
+    Get one from `read_transitions`, `open_transitions` or `collect`, and store it with `save`.
+
+    Example:
+        >>> log = basisforge.read_transitions("data/clinic.csv")
+        >>> log.episodes, log.schema.actions
+        (1200, ('high', 'low', 'none'))
     """
 
     schema: Schema
@@ -41,8 +56,11 @@ class Transitions:
     true_states: Array | None = None  # (m, ...) what a simulator's images show
     gamma: float | None = None  # the source's own discount
     provenance: Mapping[str, Any] = field(default_factory=dict)  # the settings and seed used
+    log: LogOrigin | None = None  # None for a simulator's sample
+    # No label, centre or table key that a policy stores may rest on fewer episodes than this.
+    min_episodes: int = MIN_EPISODES
     # Where these steps are a sample of a file too large to load: its other steps, in chunks.
-    rest: Iterable["Transitions"] | None = None
+    rest: "Rest | None" = None
 
     def __len__(self) -> int:
         return len(self.state)
@@ -56,7 +74,7 @@ class Transitions:
 
     @property
     def total_steps(self) -> int:
-        return len(self) + getattr(self.rest, "steps", 0)
+        return len(self) + (self.rest.steps if self.rest else 0)
 
     @property
     def longest(self) -> int:
@@ -81,10 +99,14 @@ class Transitions:
         """Whether the following step starts where this one ends."""
         return np.diff(self.state, append=-1) == 1
 
+    @property
+    def times(self) -> Array:
+        """Each step's place in its episode, from 0."""
+        return np.arange(len(self)) - self.first_steps[self.episode]
+
     def returns(self, gamma: float = 1.0) -> Array:
         """Return each episode's discounted sum of rewards."""
-        step = np.arange(len(self)) - self.first_steps[self.episode]
-        return np.bincount(self.episode, self.rewards * gamma**step)
+        return np.bincount(self.episode, self.rewards * gamma**self.times)
 
     def select(self, steps: Array | slice) -> "Transitions":
         """Return the steps of a slice or a mask, with only the observations that they use."""
@@ -111,15 +133,31 @@ class Transitions:
         spaced = self.episode % stride == 0
         return self.select(spaced & (spaced.cumsum() <= 2 * steps))
 
+    def parts(self) -> Iterator["Transitions"]:
+        """Yield the steps in memory, and then those of `rest`."""
+        yield self
+        yield from self.rest.read() if self.rest else ()
+
+    def mapped(self, change: Callable[["Transitions"], "Transitions"]) -> "Transitions":
+        """Return the steps with a change that is made to those of `rest` too, as they are read."""
+        rest = self.rest
+        later = rest and Rest(rest.steps, lambda: map(change, rest.read()))
+        return replace(change(self), rest=later)
+
     def chunks(self, steps: int) -> Iterator["Transitions"]:
         """Yield the steps, with those of `rest`, at most so many at a time, in whole episodes."""
-        for part in itertools.chain([self], self.rest or ()):
+        for part in self.parts():
             start, ends = 0, np.append(part.first_steps[1:], len(part))
             while start < len(part):
                 whole = ends[(start < ends) & (ends <= start + steps)]
                 stop = int(whole[-1]) if len(whole) else start + steps
                 yield part if stop - start == len(part) else part.select(slice(start, stop))
                 start = stop
+
+    def episode_counts(self, groups: Array, count: int) -> Array:
+        """Return how many episodes have a step in each group, given each step's group or -1."""
+        pairs = np.unique((groups * self.episodes + self.episode)[groups >= 0])
+        return np.bincount(pairs // self.episodes, minlength=count)
 
     def folds(self, count: int, rng: np.random.Generator) -> Array:
         """Return a fold for each step. Episodes stay whole, unless there are too few to share."""
@@ -159,6 +197,7 @@ class Transitions:
         tree = dict(vars(self))
         tree["schema"] = self.schema.to_json()
         tree["true_schema"] = self.true_schema and self.true_schema.to_json()
+        tree["log"] = self.log and vars(self.log)
         if isinstance(self.observations, FrameStack):
             tree["observations"] = Group(vars(self.observations))
         save_file(path, "transitions", tree)
@@ -170,7 +209,19 @@ class Transitions:
             stored[name] = Schema.from_json(stored[name])
         if isinstance(stored["observations"], Group):
             stored["observations"] = FrameStack(**stored["observations"])
+        if "min_episodes" not in stored:  # format version 1
+            log = LogOrigin.from_format_1(stored.get("provenance", {}))
+            simulated = "simulator" in stored.get("provenance", {}).get("source", {})
+            stored |= {"log": log, "min_episodes": 1 if simulated else MIN_EPISODES}
+        elif "log" in stored:
+            stored["log"] = LogOrigin(**stored["log"])
         return cls(**stored)
+
+
+def check_transitions(given: object) -> None:
+    if not isinstance(given, Transitions):
+        kind = type(given).__name__
+        raise InputError(f"this takes Transitions, not a {kind}: use `read_transitions` first")
 
 
 def load_transitions(path: str | Path) -> Transitions:

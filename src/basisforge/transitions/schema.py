@@ -1,15 +1,16 @@
 """What an observation and an action are, in the user's words."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.errors import InputError, choices
-from basisforge.transitions.cells import cell_code, label_index
+from basisforge.foundation.errors import InputError, as_input_error
+from basisforge.transitions.cells import cell_code
+from basisforge.transitions.names import cells_in_order, holds_codes, legal_flags
 
 Label = str | int | float | bool
 Kind = Literal["number", "boolean", "category"]
@@ -29,6 +30,12 @@ class Column:
     whole: bool = False  # only whole numbers occur
     common: int | None = None  # of very many labels, how many lead and get a feature of their own
 
+    def decode(self, values: Array) -> list[Any]:
+        if self.kind != "number":
+            return [self.labels[int(code)] if code >= 0 else None for code in values.tolist()]
+        whole = self.whole
+        return [None if x != x else int(x) if whole and x % 1 == 0 else x for x in values.tolist()]
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -47,32 +54,29 @@ class Schema:
         return str((self.action_names or self.actions)[action])
 
     def encode(self, observation: Any) -> Array:
-        """Return the vector for a mapping from column names, or for values in column order."""
-        if isinstance(observation, Mapping):
-            if absent := [c.name for c in self.columns if c.name not in observation]:
-                raise InputError(f"the observation lacks the column {absent[0]!r}")
-            values = [observation[column.name] for column in self.columns]
-        else:
-            values = np.asarray(observation, np.float32 if self.image else object).ravel()  # type: ignore[assignment]
-        if len(values) != self.width:
-            raise InputError(f"an observation has {self.width} values, not {len(values)}")
-        if self.image:
-            return np.asarray(values)
-        coded = isinstance(observation, np.ndarray) and observation.dtype.kind in "biuf"
-        return np.array([_encode(c, v, coded) for c, v in zip(self.columns, values, strict=True)])
+        """Return the vector for values by column name, or in column order."""
+        with as_input_error():
+            if self.image:
+                cells: Any = np.asarray(observation, np.float32).ravel()
+            else:
+                cells = cells_in_order(observation, [column.name for column in self.columns])
+            if len(cells) != self.width:
+                raise InputError(f"an observation has {self.width} values, not {len(cells)}")
+            if self.image:
+                return cells
+            coded, pairs = holds_codes(observation), zip(self.columns, cells, strict=True)
+            return np.array([cell_code(c.name, c.kind, c.labels, cell, coded) for c, cell in pairs])
 
-    def mask(self, legal: Iterable[Label] | None) -> Array:
-        """Return a flag for each action, from labels or from Gymnasium's action mask."""
-        count = len(self.actions)
-        if legal is None:
-            return np.ones(count, bool)
-        if isinstance(legal, np.ndarray) and legal.dtype in (bool, np.int8) and len(legal) == count:
-            mask = legal.astype(bool)
-        else:
-            mask = np.isin(range(count), [label_index(self.actions, label) for label in legal])
-        if not mask.any():
-            raise InputError(f"no legal action is known to the policy. {choices('', self.actions)}")
-        return mask
+    def decode(self, observations: Array) -> list[dict[str, Any]]:
+        """Return each encoded row by column name, with None for a missing value."""
+        columns = [c.decode(values) for c, values in zip(self.columns, observations.T, strict=True)]
+        names = [column.name for column in self.columns]
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def mask(self, legal: Any = None, mask: Any = None) -> Array:
+        """Return a flag for each action, from the arguments of `act`."""
+        with as_input_error():
+            return np.array(legal_flags(self.actions, legal, mask))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -81,16 +85,6 @@ class Schema:
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
         columns = tuple(Column(**_with_tuples(column)) for column in stored["columns"])
         return cls(**_with_tuples({**stored, "columns": columns}))
-
-
-def _encode(column: Column, value: Any, coded: bool) -> float:
-    # A numeric array cannot hold a text label, so there it holds the label's index.
-    if coded and column.labels and all(isinstance(label, str) for label in column.labels):
-        return float(value)
-    try:
-        return cell_code(column.name, column.kind, column.labels, value)
-    except ValueError as error:
-        raise InputError(str(error)) from None
 
 
 def _with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,9 +15,9 @@ from basisforge.learners.encoder.parts import part_codes, product_features
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.settings import EncoderSettings
 from basisforge.learners.encoder.spectrum import Spectrum
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
+from basisforge.solvers.problem import Steps
 from basisforge.solvers.recipes import Design
-from basisforge.solvers.samples import Steps
 from basisforge.transitions.data import Transitions
 
 _POOLING, _MOST_STEPS = 3.0, 250_000
@@ -30,7 +30,7 @@ class Choice(NamedTuple):
 
 class Encodings:
     def __init__(
-        self, settings: EncoderSettings, transitions: Transitions, policy: Policy | None
+        self, settings: EncoderSettings, transitions: Transitions, policy: LinearPolicy | None
     ) -> None:
         """A′ follows the greedy actions of `policy` or, without one, the logged actions."""
         self._settings, self._policy = settings, policy

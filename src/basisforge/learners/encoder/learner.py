@@ -1,15 +1,15 @@
 """The linear encoder: Algorithm 1, with its choices made on validation data."""
 
-from basisforge.collection.collectors import follow
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
+from basisforge.learners.choice.validation import best_solution, prediction_errors
 from basisforge.learners.encoder.encodings import Choice, Encodings
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.settings import EncoderSettings
-from basisforge.learners.validation import best_solution, prediction_errors
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
+from basisforge.simulation.collectors import follow
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
@@ -18,9 +18,15 @@ _MOST_RANKED = 150_000
 
 
 class LinearEncoder(EncoderSettings):
-    """Compresses raw features to the few that predict the next ones and the reward."""
+    """Compresses raw features to the few that predict the next ones and the reward.
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+    Example:
+        >>> sample = basisforge.collect(basisforge.make_simulator("pendulum-pixels"), episodes=20)
+        >>> basisforge.LinearEncoder(preset="paper", k=10).fit(sample).weights.shape
+        (3, 10)
+    """
+
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         if self.new_episodes and simulator is None:
             raise InputError("`new_episodes` needs a simulator")
         rng = stream(self.seed, "episodes")
@@ -35,9 +41,9 @@ class LinearEncoder(EncoderSettings):
             encodings = Encodings(self, transitions, policy)
             training = self.training(transitions, simulator)
             compares = self.validate_iterations or len(choices) > 1
-            judging = self.judging(training, simulator) if compares else None
+            comparison = self.comparison(training, simulator) if compares else None
             designs = [encodings.design(choice) for choice in choices[:_FINALISTS]]
-            policy = best_solution(self, designs, training, judging, self.validate_iterations)
+            policy = best_solution(self, designs, training, comparison, self.validate_iterations)
         assert policy is not None
         policy.diagnostics.update(encodings.reports.get(policy.features.learned, {}))
         return policy

@@ -5,14 +5,14 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from basisforge.evaluation.scoring import Scorer
-from basisforge.features.logical import AND, LogicalFeatures, Node
+from basisforge.features.logical import AND, Condition, Formula, LogicalFeatures
 from basisforge.features.rows import SparseRows, action_values
 from basisforge.foundation.arrays import Array
+from basisforge.learners.choice.scorers import Scorer
 from basisforge.learners.mhpi.graph import Representation
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
+from basisforge.solvers.problem import Batch, greedy_targets
 from basisforge.solvers.recipes import Recipe
-from basisforge.solvers.samples import Batch, greedy_targets
 from basisforge.solvers.training import Training
 
 
@@ -42,7 +42,7 @@ class Candidates:
         self.recipes, self._scorer, self._every_iterate = recipes, scorer, every_iterate
         self.slots = cast(SparseRows, self.batch.rows).slots
         self._sampled = self.slots[np.unique(self.batch.steps.state)]
-        self._truth: dict[Node, int] = {}
+        self._truth: dict[Formula, int] = {}
         self._aliases: dict[Representation, Candidate] = {}
         self.evaluator: Callable[[Representation], Candidate] = self.evaluate
         self.known: dict[Representation, Candidate] = {}
@@ -57,23 +57,23 @@ class Candidates:
 
     def effective(self, state: Representation) -> Representation:
         """Drop the unused rules that hold for no sample. Their weights would be exactly zero."""
-        needed: set[Node] = set()
+        needed: set[Formula] = set()
         for rule in reversed(state.graph):
             if rule in needed or self.truth(rule):
-                needed.update((rule, *rule[2:]))
+                needed.update((rule, *rule.operands))
         return Representation(tuple(r for r in state.graph if r in needed), state.recipe)
 
-    def truth(self, node: Node) -> int:
+    def truth(self, node: Formula) -> int:
         """Return a bit for each sampled observation, set where the node holds."""
         if node not in self._truth:
-            if node[0] == 0:
-                slots = self._sampled[:, node[1]]
+            if isinstance(node, Condition):
+                slots = self._sampled[:, node.column]
                 bits = int.from_bytes(
-                    np.packbits((node[2] <= slots) & (slots <= node[3])).tobytes()
+                    np.packbits((node.first <= slots) & (slots <= node.last)).tobytes()
                 )
             else:
-                left, right = self.truth(node[2]), self.truth(node[3])
-                bits = left & right if node[1] == AND else left | right
+                left, right = self.truth(node.left), self.truth(node.right)
+                bits = left & right if node.operator == AND else left | right
             self._truth[node] = bits
         return self._truth[node]
 
@@ -103,7 +103,7 @@ class Candidates:
         rows = features.extend(self.slots)
         return Batch(rows, rows, self.batch.next_allowed, self.batch.steps)
 
-    def policy(self, candidate: Candidate, whole: Training | None = None) -> Policy:
+    def policy(self, candidate: Candidate, whole: Training | None = None) -> LinearPolicy:
         """Return a candidate's policy, solved again if `whole` has steps that were held out."""
         features = self.primitives.with_rules(candidate.state.graph)
         weights = candidate.weights

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from basisforge.features.logical import Condition, Rule
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import loading, save_file
 from basisforge.learners.mhpi.candidates import Candidate
@@ -63,8 +64,8 @@ class Checkpoint:
             if tree["owner"] != self._owner:
                 raise InputError(f"{self._path} is the checkpoint of other settings or data")
             for entry, returns in zip(tree["entries"], tree["returns"], strict=True):
-                stored, k, converged, iterations, score, cost = entry
-                state = Representation(*_tuples(stored))
+                (graph, recipe), k, converged, iterations, score, cost = entry
+                state = Representation(tuple(map(_formula, graph)), recipe)
                 weights = tree["weights"][:, start : start + k].copy()
                 candidate = Candidate(state, weights, converged, iterations, returns, score)
                 done[state] = candidate, cost
@@ -72,5 +73,6 @@ class Checkpoint:
         return done
 
 
-def _tuples(item: Any) -> Any:
-    return tuple(map(_tuples, item)) if isinstance(item, list) else item
+def _formula(stored: list[Any]) -> Any:
+    depth, operator, *operands = stored
+    return Rule(depth, operator, *map(_formula, operands)) if depth else Condition(*stored)

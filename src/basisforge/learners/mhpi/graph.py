@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from basisforge.features.logical import Node, make_rule
+from basisforge.features.logical import Formula, Rule, make_rule
 
 # Sorted, so that each set has one spelling and every rule follows its operands.
-Graph = tuple[Node, ...]
+Graph = tuple[Rule, ...]
 
 
 class Representation(NamedTuple):
@@ -21,31 +21,28 @@ def log_prior(graph: Graph, rate: float) -> float:
     return sum(depth * math.log(rate) - rate - math.lgamma(depth + 1) for depth, *_ in graph)
 
 
-def headers(graph: Graph) -> list[Node]:
+def headers(graph: Graph) -> list[Rule]:
     """Return the rules that no other rule uses."""
-    used = {operand for rule in graph if rule[0] > 1 for operand in rule[2:]}
+    used = {operand for rule in graph if rule.depth > 1 for operand in rule.operands}
     return [rule for rule in graph if rule not in used]
 
 
-def added(graph: Graph, rule: Node) -> Graph:
+def added(graph: Graph, rule: Rule) -> Graph:
     return tuple(sorted((*graph, rule)))
 
 
-def removed(graph: Graph, rule: Node) -> Graph:
+def removed(graph: Graph, rule: Rule) -> Graph:
     return tuple(other for other in graph if other != rule)
 
 
-def mutated(graph: Graph, rule: Node) -> Graph | None:
+def mutated(graph: Graph, rule: Rule) -> Graph | None:
     """Swap a rule's operator, there and in all that uses it. None if the result already exists."""
-    depth, operator, left, right = rule
-    new = {rule: (depth, 1 - operator, left, right)}
-    if new[rule] in graph:
+    swapped = rule._replace(operator=1 - rule.operator)
+    if swapped in graph:
         return None
-
-    def renewed(node: Node) -> Node:
-        return new.get(node, node)
-
+    new: dict[Formula, Rule] = {rule: swapped}
     for other in graph:
-        if other[2] in new or other[3] in new:
-            new[other] = make_rule(other[1], renewed(other[2]), renewed(other[3]))
-    return tuple(sorted(map(renewed, graph)))
+        if other.left in new or other.right in new:
+            left, right = (new.get(part, part) for part in other.operands)
+            new[other] = make_rule(other.operator, left, right)
+    return tuple(sorted(new.get(other, other) for other in graph))

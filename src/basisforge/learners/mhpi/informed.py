@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisforge.features.logical import AND, Node, make_rule
+from basisforge.features.logical import AND, Condition, Formula, Rule, make_rule
 from basisforge.foundation.arrays import Array
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation
@@ -19,16 +19,16 @@ _MOST_PRIMITIVES = 200
 class PairTable(NamedTuple):
     """A distribution over the conjunctions of two primitives."""
 
-    primitives: Sequence[Node]
-    places: dict[Node, int]
+    primitives: Sequence[Condition]
+    places: dict[Formula, int]
     cumulative: Array  # over the flattened (primitives, primitives) table
 
-    def draw(self, rng: Random) -> Node:
+    def draw(self, rng: Random) -> Rule:
         cell = int(self.cumulative.searchsorted(rng.random() * self.cumulative[-1], "right"))
         left, right = divmod(cell, len(self.primitives))
         return make_rule(AND, self.primitives[left], self.primitives[right])
 
-    def probability(self, rule: Node) -> float:
+    def probability(self, rule: Rule) -> float:
         _, operator, left, right = rule
         if operator != AND or left not in self.places or right not in self.places:
             return 0.0
@@ -37,11 +37,11 @@ class PairTable(NamedTuple):
 
 
 def error_suggestions(
-    candidates: Candidates, primitives: Sequence[Node]
+    candidates: Candidates, primitives: Sequence[Condition]
 ) -> "ErrorSuggestions | None":
     """Return None where no two primitives lie in different columns."""
     primitives = most_relevant(candidates, primitives, _MOST_PRIMITIVES)
-    several = len({node[1] for node in primitives}) > 1
+    several = len({node.column for node in primitives}) > 1
     return ErrorSuggestions(candidates, primitives) if several else None
 
 
@@ -51,9 +51,9 @@ class ErrorSuggestions:
     The weights depend on the state alone, which is what lets a Hastings factor correct for them.
     """
 
-    def __init__(self, candidates: Candidates, primitives: Sequence[Node]) -> None:
+    def __init__(self, candidates: Candidates, primitives: Sequence[Condition]) -> None:
         self._candidates, self._primitives = candidates, primitives
-        self._places = {node: place for place, node in enumerate(primitives)}
+        self._places: dict[Formula, int] = {node: place for place, node in enumerate(primitives)}
         self._gains = PairGains(candidates, primitive_truth(candidates, primitives))
         columns = np.array(primitives)[:, 1]
         self._distinct = np.triu(columns[:, None] != columns)

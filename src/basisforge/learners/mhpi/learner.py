@@ -1,15 +1,15 @@
 """The MHPI learner."""
 
-from basisforge.collection.collectors import follow
 from basisforge.domains.simulator import Simulator
-from basisforge.evaluation.judging import Judging
-from basisforge.evaluation.scoring import telling_horizon
 from basisforge.foundation.seeds import stream
 from basisforge.learners.base import SIMULATED_STEPS
+from basisforge.learners.choice.comparison import Comparison
+from basisforge.learners.choice.scorers import search_horizon
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.learners.mhpi.simulated import Budget, simulated_scoring
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
+from basisforge.simulation.collectors import follow
 from basisforge.transitions.data import Transitions
 
 _LOG_PROPOSALS = 150
@@ -19,24 +19,35 @@ class MHPI(MHPISettings):
     """Samples sets of AND/OR rules in proportion to their simplicity and their policy's worth.
 
     The policy's `rules` are readable formulas, and `diagnostics["chain"]` holds the samples.
+
+    Example:
+        >>> maze = basisforge.make_simulator("maze")
+        >>> policy = basisforge.MHPI(proposals=50).fit(basisforge.collect(maze), maze)
+        >>> policy.diagnostics["chain"]["size"].shape
+        (2, 50)
     """
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> Policy:
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         training = self.training(transitions, simulator)
         if simulator is None or self.estimator != "auto":
-            judging = self.judging(training, None)
+            comparison = self.comparison(training, None)
             settings = (
-                self if judging.estimator == "table" else self.over({"proposals": _LOG_PROPOSALS})
+                self
+                if comparison.estimator == "table"
+                else self.over({"proposals": _LOG_PROPOSALS})
             )
-            return search(settings, training, judging, Budget())
+            return search(settings, training, comparison, Budget())
         scorers, budget = simulated_scoring(self, transitions, simulator)
         policy = search(
-            self, training, Judging(training.sampled(SIMULATED_STEPS), scorers, "rollouts"), budget
+            self,
+            training,
+            Comparison(training.sampled(SIMULATED_STEPS), scorers, "rollouts"),
+            budget,
         )
         if not self.reuse_rollouts:
             return policy
         rng = stream(self.seed, "rollouts")
-        more = follow(policy, simulator, self.reuse_rollouts, telling_horizon(transitions), rng)
+        more = follow(policy, simulator, self.reuse_rollouts, search_horizon(transitions), rng)
         second = self.checkpoint and self.checkpoint.with_stem(f"{self.checkpoint.stem}-second")
         again = self.model_copy(update={"reuse_rollouts": 0, "checkpoint": second}).learn(
             transitions.joined(more), simulator

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple, Protocol
 
-from basisforge.features.logical import Node, make_rule
+from basisforge.features.logical import Condition, Formula, Rule, make_rule
 from basisforge.learners.mhpi.graph import Graph, Representation, added, headers, mutated, removed
 
 ADD, REMOVE, MUTATE, RETUNE = range(4)
@@ -19,20 +19,20 @@ MOVE_NAMES = ("add", "remove", "mutate", "retune")
 class Suggestions(Protocol):
     """A distribution over rules to add."""
 
-    def draw(self, rng: Random) -> Node: ...
+    def draw(self, rng: Random) -> Rule: ...
 
-    def probability(self, rule: Node) -> float: ...
+    def probability(self, rule: Rule) -> float: ...
 
 
 class Move(NamedTuple):
     kind: int
-    rule: Node | None = None  # None too where the graph has no rule to remove or mutate
+    rule: Rule | None = None  # None too where the graph has no rule to remove or mutate
     recipe: int = 0
 
 
 @dataclass(frozen=True)
 class Proposal:
-    primitives: Sequence[Node]
+    primitives: Sequence[Condition]
     max_rules: int
     max_depth: int
     recipes: int = 1
@@ -48,7 +48,7 @@ class Proposal:
             return Move(kind, rng.choice(options) if graph else None)
         if self.suggest and rng.random() < self.informed:
             return Move(ADD, self.suggest(state).draw(rng))
-        features = [*self.primitives, *graph]
+        features: list[Formula] = [*self.primitives, *graph]
         if len(features) < 2:
             return Move(ADD)
         return Move(ADD, make_rule(rng.randrange(2), *rng.sample(features, 2)))
@@ -62,7 +62,7 @@ class Proposal:
         graph = (added, removed, mutated)[move.kind](state.graph, move.rule)
         return None if graph is None else Representation(graph, state.recipe)
 
-    def add_probability(self, state: Representation, rule: Node) -> float:
+    def add_probability(self, state: Representation, rule: Rule) -> float:
         """Return the chance that an addition to `state` is this rule."""
         features = len(self.primitives) + len(state.graph)
         uniform = 1 / (features * (features - 1))
@@ -80,5 +80,5 @@ class Proposal:
         removal = 1 / len(headers(larger.graph))
         return sign * math.log(removal / self.add_probability(smaller, move.rule))
 
-    def _fits(self, graph: Graph, rule: Node) -> bool:
-        return len(graph) < self.max_rules and rule[0] <= self.max_depth and rule not in graph
+    def _fits(self, graph: Graph, rule: Rule) -> bool:
+        return len(graph) < self.max_rules and rule.depth <= self.max_depth and rule not in graph

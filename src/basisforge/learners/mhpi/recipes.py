@@ -1,14 +1,15 @@
 """The solver settings that a chain moves between."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
-from basisforge.evaluation.design_choice import held_out_errors
-from basisforge.evaluation.judging import Judging
+from basisforge.estimation.design_choice import held_out_errors
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.primitives import roughness
 from basisforge.foundation.seeds import stream
+from basisforge.learners.choice.comparison import Comparison
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.solvers.designs import bucket_design
 from basisforge.solvers.recipes import Recipe, Solver
@@ -21,24 +22,27 @@ _LSPI_ITERATIONS, _LSPI_UNKNOWNS = 5, 1500
 Recipes = dict[tuple[Solver, float, float], Recipe]  # by solver, discount and smoothing
 
 
-def chain_recipes(settings: MHPISettings, judging: Judging, primitives: LogicalFeatures) -> Recipes:
+def chain_recipes(
+    settings: MHPISettings, comparison: Comparison, primitives: LogicalFeatures
+) -> Recipes:
     """Return a recipe for each solver, discount and smoothing that the settings leave open."""
-    training, rules = judging.training, settings.max_rules
+    training, rules = comparison.training, settings.max_rules
     solvers: list[Solver] = [settings.solver or "fitted-q"]
     small = primitives.k * len(training.schema.actions) <= _LSPI_UNKNOWNS
-    if not settings.solver and small and judging.estimator in ("rollouts", "model"):
+    if not settings.solver and small and comparison.estimator in ("rollouts", "model"):
         solvers.append("lspi")
     trainings, short = [training], settings.short_discount
-    if judging.estimator == "rollouts" and short is not None and short < training.gamma:
+    if comparison.estimator == "rollouts" and short is not None and short < training.gamma:
         trainings.append(Training(training.transitions, short, training.support))
     rough = np.pad(roughness(primitives, training.schema), (0, rules))
     recipes: Recipes = {}
-    for smoothing in _smoothings(settings, judging, primitives):
-        own = settings.ridge * np.eye(len(rough)) + smoothing * rough
+    for smoothing in _smoothings(settings, comparison, primitives):
+        own: Any = settings.ridge * np.eye(len(rough)) + smoothing * rough
         common = None
-        if judging.estimator != "rollouts" and smoothing:
+        if comparison.estimator != "rollouts" and smoothing:
             # With no simulator to check them, the actions pool their data.
-            own, common = bucket_design(training, primitives, smoothing, rules)[1::2]
+            design = bucket_design(training, primitives, smoothing, rules)
+            own, common = design.penalty, design.common_penalty
         for solver, data in itertools.product(solvers, trainings):
             iterations = settings.iterations or (_LSPI_ITERATIONS if solver == "lspi" else None)
             recipes[solver, data.gamma, smoothing] = Recipe(
@@ -48,14 +52,14 @@ def chain_recipes(settings: MHPISettings, judging: Judging, primitives: LogicalF
 
 
 def _smoothings(
-    settings: MHPISettings, judging: Judging, primitives: LogicalFeatures
+    settings: MHPISettings, comparison: Comparison, primitives: LogicalFeatures
 ) -> tuple[float, ...]:
-    training = judging.training
+    training = comparison.training
     if settings.smoothing is not None:
         return (settings.smoothing,)
-    if judging.estimator == "rollouts":
+    if comparison.estimator == "rollouts":
         return _SMOOTHINGS if any(c.kind == "number" for c in training.schema.columns) else (0.0,)
-    if judging.estimator == "model":
+    if comparison.estimator == "model":
         return _MODEL_SMOOTHINGS
     # Scores from a log are too noisy to tune a penalty by, so held-out prediction does it.
     designs = [bucket_design(training, primitives, smoothing) for smoothing in _LOG_SMOOTHINGS]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basisforge.features.logical import AND, Node, make_rule
+from basisforge.features.logical import AND, Condition, Formula, make_rule
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.progress import progress
 from basisforge.learners.mhpi.candidates import Candidates
@@ -13,14 +13,16 @@ from basisforge.learners.mhpi.graph import Representation, added
 _MOST_PAIRED = 300
 
 
-def primitive_truth(candidates: Candidates, primitives: Sequence[Node]) -> Array:
+def primitive_truth(candidates: Candidates, primitives: Sequence[Condition]) -> Array:
     """Return a column for each primitive: 1 at the distinct observations where it holds."""
     _, columns, first, last = np.array(primitives).T
     slots = candidates.slots[:, columns]
     return ((first <= slots) & (slots <= last)).astype(np.float32)
 
 
-def most_relevant(candidates: Candidates, primitives: Sequence[Node], count: int) -> Sequence[Node]:
+def most_relevant(
+    candidates: Candidates, primitives: Sequence[Condition], count: int
+) -> Sequence[Condition]:
     """Return at most `count` primitives, so that a table of all their pairs stays small."""
     if len(primitives) <= count:
         return primitives
@@ -52,7 +54,7 @@ class PairGains:
 
 def greedy_path(
     candidates: Candidates,
-    primitives: Sequence[Node],
+    primitives: Sequence[Condition],
     start: Representation,
     rules: int,
     nests: bool,
@@ -70,7 +72,8 @@ def greedy_path(
                 candidates,
                 np.hstack([truth, rows.dense()[:, candidates.primitives.k :]], dtype=np.float32),
             )
-        gains, parts = np.triu(pair_gains(state), 1), [*nodes, *state.graph]
+        gains = np.triu(pair_gains(state), 1)
+        parts: list[Formula] = [*nodes, *state.graph]
         known = set(map(candidates.truth, parts))
         cells = np.argsort(-gains, axis=None, kind="stable")[: np.count_nonzero(gains)]
         pairs = (

@@ -8,14 +8,14 @@ from random import Random
 
 import numpy as np
 
-from basisforge.evaluation.holdout import fingerprint
-from basisforge.evaluation.judging import Judging
-from basisforge.evaluation.scoring import Scorers, choose
-from basisforge.features.logical import Node
+from basisforge.estimation.holdout import fingerprint
+from basisforge.features.logical import Condition
 from basisforge.features.primitives import operands, primitive_features
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import derive_seed
+from basisforge.learners.choice.comparison import Comparison
+from basisforge.learners.choice.scorers import Scorers, choose
 from basisforge.learners.mhpi.candidates import Candidate, Candidates
 from basisforge.learners.mhpi.chain import Posterior, Sample, metropolis_hastings
 from basisforge.learners.mhpi.checkpoint import Checkpoint
@@ -27,7 +27,7 @@ from basisforge.learners.mhpi.record import chain_record
 from basisforge.learners.mhpi.relevance import greedy_path
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.learners.mhpi.simulated import Budget
-from basisforge.policy.linear import Policy
+from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.training import Training
 
 _EXPECTED_RULES = 2
@@ -35,12 +35,14 @@ _SHARPNESS = 30  # the log odds between the best and the worst return, when η i
 _TABLE_SHARPNESS = 2000  # a table's scores are shrunk toward the log's own, so they differ little
 
 
-def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Budget) -> Policy:
-    (training, scorers, estimator), transitions = judging, whole.transitions
+def search(
+    settings: MHPISettings, whole: Training, comparison: Comparison, budget: Budget
+) -> LinearPolicy:
+    (training, scorers, estimator), transitions = comparison, whole.transitions
     simulated = estimator == "rollouts"
     primitives = primitive_features(transitions, settings.buckets)
     nodes = operands(primitives, transitions.schema, settings.thresholds)
-    recipes = chain_recipes(settings, judging, primitives)
+    recipes = chain_recipes(settings, comparison, primitives)
     # Scoring each of fitted Q's many iterations pays only where scores are cheap.
     cheap = simulated and budget.limit == math.inf
     candidates = Candidates(training, primitives, list(recipes.values()), scorers.search, cheap)
@@ -82,7 +84,7 @@ def search(settings: MHPISettings, whole: Training, judging: Judging, budget: Bu
 
 
 def _greedy_start(
-    candidates: Candidates, posterior: Posterior, nodes: list[Node], rules: int
+    candidates: Candidates, posterior: Posterior, nodes: list[Condition], rules: int
 ) -> Representation:
     """A log's scores are slow to get, so its chains start from the best of a greedy path."""
     bare = (Representation((), recipe) for recipe in range(len(candidates.recipes)))

@@ -13,6 +13,7 @@ from basisforge.solvers.recipes import Solver
 
 class MHPISettings(Learner):
     name: ClassVar[str] = "mhpi"
+    size_option: ClassVar[str] = "max_rules"
     paper: ClassVar[Mapping[str, Any]] = {
         "solver": "lspi",
         "iterations": 5,

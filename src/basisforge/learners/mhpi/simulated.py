@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from basisforge.domains.chance import episode_seeds
 from basisforge.domains.simulator import Simulator
-from basisforge.evaluation.rollouts import Rollouts
-from basisforge.evaluation.scoring import RolloutScorer, Scorers, telling_horizon
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.seeds import stream
+from basisforge.learners.choice.scorers import RolloutScorer, Scorers, search_horizon
 from basisforge.learners.mhpi.settings import MHPISettings
+from basisforge.simulation.rollouts import Rollouts
 from basisforge.transitions.data import Transitions
 
 _PYTHON_BUDGET = 400_000
@@ -19,7 +19,7 @@ _PYTHON_BUDGET = 400_000
 class Budget(NamedTuple):
     """Simulator steps: how many are spent, and when to stop."""
 
-    spent: Callable[[], int] = int
+    spent: Callable[[], int] = lambda: 0
     limit: float = math.inf
     deadline: float = math.inf  # by `time.perf_counter`
 
@@ -35,7 +35,7 @@ def simulated_scoring(
     episodes = settings.rollouts or (10 if rollouts.compiled else 4)
     count = {"reset": 0, "mixed": episodes // 2, "sampled": episodes}[starts]
     states = transitions.observations[rng.choice(transitions.state, count)] if count else None
-    horizon = settings.rollout_horizon or telling_horizon(transitions)
+    horizon = settings.rollout_horizon or search_horizon(transitions)
     seeds = episode_seeds(rng, episodes)
     search = RolloutScorer(rollouts, seeds, horizon, states)
     limit = settings.budget or (math.inf if rollouts.compiled else _PYTHON_BUDGET)

@@ -1,1 +1,0 @@
-"""Stage 1: gathering transitions from a simulator."""

@@ -1,0 +1,1 @@
+"""What a log says about a policy: the estimators, overlap and the verdict."""

@@ -1,1 +1,0 @@
-"""Stage 3: what a policy is worth, and how sure that is."""

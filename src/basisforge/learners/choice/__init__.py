@@ -1,0 +1,1 @@
+"""Choosing among a learner's candidate policies."""

@@ -1,0 +1,1 @@
+"""Readers of tables and of other tools' files, and what they found."""

@@ -1,0 +1,107 @@
+"""Arrays of steps as a table with the default column names."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.logs.options import MAX_COLUMNS, LogOptions
+from basisforge.logs.tables.log import read_table_log
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.frames import FrameStack
+
+Named = Mapping[str, Array]
+
+
+class StepArrays(NamedTuple):
+    """Each array has a row for each step."""
+
+    observations: Named
+    next_observations: Named | None
+    roles: Named  # the action, the reward, and any other column with a default name
+
+
+def episode_steps(number: int, observations: Named, roles: Named) -> StepArrays:
+    """Return an episode. Its length, and no guess, says whether it has its final observation."""
+    steps = len(roles["action"])
+    lengths = {len(part) for part in observations.values()}
+    roles = {**roles, "episode": np.full(steps, number)}
+    if lengths == {steps}:
+        return StepArrays(observations, None, roles)
+    if lengths != {steps + 1}:
+        raise InputError(f"episode {number} has {steps} actions, but {max(lengths)} observations")
+    before, after = (
+        {name: part[rows] for name, part in observations.items()} for rows in np.s_[:-1, 1:]
+    )
+    return StepArrays(before, after, roles)
+
+
+def legal_labels(masks: Array, first_action: int = 0) -> Array:
+    """Return each row of Gymnasium's action masks as the text of a `legal_actions` column."""
+    distinct, index = np.unique(masks.reshape(len(masks), -1) != 0, return_inverse=True, axis=0)
+    spelled = [" ".join(map(str, np.flatnonzero(mask) + first_action)) for mask in distinct]
+    return np.array(spelled)[index.ravel()]
+
+
+def joined(episodes: Iterable[StepArrays]) -> StepArrays:
+    def join(parts: tuple[Named, ...]) -> Named | None:
+        if all(part is None for part in parts):
+            return None
+        if None in parts:
+            raise InputError("only some of the episodes have their final observation")
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    if not (fields := [join(parts) for parts in zip(*episodes, strict=True)]):
+        raise InputError("the file has no episodes")
+    return StepArrays(*fields)  # type: ignore[arg-type]
+
+
+def read_step_arrays(
+    steps: StepArrays, options: LogOptions, categorical: Iterable[str] = ()
+) -> Transitions:
+    count, sides = len(steps.roles["action"]), {"": steps.observations}
+    sides |= {} if steps.next_observations is None else {"next_": steps.next_observations}
+    arrays = {
+        f"{side}{name}": part for side, parts in sides.items() for name, part in parts.items()
+    }
+    for name, part in (arrays | dict(steps.roles)).items():
+        if len(part) != count:
+            raise InputError(f"there are {count:,} actions, but {len(part):,} rows of {name}")
+        if name in steps.roles and part.size != count:
+            raise InputError(
+                f"each {name} must be one value, not {part.shape[1:]}. Actions must be discrete."
+            )
+    first, images = next(iter(steps.observations.values())), None
+    if len(steps.observations) == 1 and first.dtype == np.uint8 and first.ndim in (3, 4):
+        # An image goes through the table as the number of its frame.
+        pixels = np.concatenate(list(arrays.values())).reshape(len(sides) * count, -1)
+        images = FrameStack.of(pixels, np.arange(len(pixels)).reshape(len(sides), count))
+        arrays = dict(zip((f"{side}frame" for side in sides), images.index, strict=True))
+    columns = [
+        column for item in (arrays | dict(steps.roles)).items() for column in _columns(*item)
+    ]
+    labelled = options.model_copy(update={"categorical": [*options.categorical, *categorical]})
+    read = read_table_log(pl.DataFrame(columns), labelled)
+    if images is None:
+        return read
+    stack = FrameStack(images.frames, read.observations[:].astype(np.int64))
+    return replace(
+        read,
+        observations=stack,
+        schema=replace(read.schema, columns=(), image=(1, *first.shape[1:])),
+    )
+
+
+def _columns(name: str, array: Array) -> list[pl.Series]:
+    if (width := math.prod(array.shape[1:])) > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {width:,} values. The limit is {MAX_COLUMNS:,}, except for uint8 images."
+        )
+    array = array.astype(str if array.dtype.kind in "SO" else array.dtype.newbyteorder("="))
+    names = [f"{name}_{i}" for i in range(width)] if width > 1 else [name]
+    return list(map(pl.Series, names, array.reshape(len(array), width).T))

@@ -1,0 +1,143 @@
+"""How a log was understood, and what in it deserves a second look."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from basisforge.foundation.arrays import Array
+from basisforge.logs.options import names_an_identifier
+from basisforge.transitions.data import Transitions, check_transitions
+from basisforge.transitions.origin import LogOrigin
+from basisforge.transitions.schema import Column
+
+_FEW, _LEAK = 20, 0.98
+
+
+def inspect(transitions: Transitions) -> dict[str, Any]:
+    """Say how a log was understood, and what in it deserves a second look.
+
+    Args:
+        transitions: from `read_transitions`.
+
+    Returns:
+        Plain data, as `basisforge inspect --json` prints it.
+
+    Example:
+        >>> found = basisforge.inspect(basisforge.read_transitions("data/clinic.csv"))
+        >>> found["episodes"], found["columns"]["fever"]
+        (1200, 'observation')
+    """
+    check_transitions(transitions)
+    data, schema = transitions, transitions.schema
+    origin = data.log or LogOrigin()
+    counts = np.bincount(data.actions, minlength=len(schema.actions))
+    lengths = np.bincount(data.episode)
+    columns = [(c, data.observations[:][:, i]) for i, c in enumerate(schema.columns)]
+    notes = [*origin.notes, *_episode_notes(data, lengths)]
+    notes += [
+        note
+        for column, values in columns
+        for note in _column_notes(data, column, values[data.state])
+    ]
+    if rare := [repr(a) for a, count in zip(schema.actions, counts, strict=True) if count < _FEW]:
+        notes.append(f"Fewer than {_FEW} rows have the action {', '.join(rare)}.")
+    return {
+        "transitions": len(data),
+        "episodes": data.episodes,
+        "terminated": int(data.terminated.sum()),
+        "truncated": int(data.truncated.sum()),
+        "episode_length": {
+            "min": int(lengths.min()),
+            "median": float(np.median(lengths)),
+            "max": int(lengths.max()),
+        },
+        "actions": list(schema.actions),
+        "action_counts": counts.tolist(),
+        "reward_sum": float(data.rewards.sum()),
+        "observation": [_describe(data, column, values) for column, values in columns],
+        "image": list(schema.image) or None,
+        "columns": dict(origin.columns),
+        "notes": notes,
+    }
+
+
+def _describe(data: Transitions, column: Column, values: Array) -> dict[str, Any]:
+    seen = values[np.r_[data.state, data.next_state[~data.terminated]]]
+    facts = {
+        "name": column.name,
+        "kind": column.kind,
+        "missing": int(np.isnan(values[data.state]).sum()),
+    }
+    if column.kind != "number":
+        return facts | {"labels": list(column.labels)}
+    changes = (values[data.next_state] - values[data.state])[~data.terminated]
+    for name, measure, among in (
+        ("min", np.min, seen),
+        ("max", np.max, seen),
+        ("mean_change", np.mean, changes),
+    ):
+        present = among[~np.isnan(among)]
+        facts[name] = float(measure(present)) if len(present) else None
+    return facts
+
+
+def _episode_notes(data: Transitions, lengths: Array) -> Iterator[str]:
+    ended = lengths[data.episode[data.terminated]]
+    longest = int(lengths.max())
+    at_limit, near = (ended == longest).sum(), (ended == longest - 1).sum()
+    if longest >= 10 and at_limit >= max(3, 0.1 * data.episodes, 3 * near):
+        yield (
+            f"{at_limit:,} episodes terminate at exactly {longest:,} steps, the longest length. "
+            "That looks like a time limit. If it is one, flag those rows as truncated."
+        )
+    if data.rewards.min() == data.rewards.max() and not data.terminated.any():
+        yield "Every reward is the same and no episode terminates, so no policy can be better."
+
+
+def _column_notes(data: Transitions, column: Column, values: Array) -> Iterator[str]:
+    present = ~np.isnan(values)
+    distinct = len(np.unique(values[present]))
+    if distinct <= 1:
+        yield f"{column.name!r} has only one value."
+        return
+    constant = np.array_equal(values, values[data.first_steps][data.episode], equal_nan=True)
+    counted = (
+        column.whole
+        and distinct >= _FEW
+        and (distinct == len(data) or (constant and distinct == data.episodes))
+    )
+    if counted or names_an_identifier(column.name):
+        yield f"{column.name!r} looks like an identifier. If it is one, use `--ignore`."
+    returns = data.returns()[data.episode]
+    so_far = np.cumsum(data.rewards) - data.rewards
+    to_come = returns - (so_far - so_far[data.first_steps][data.episode])
+    outcomes = {
+        "reward": data.rewards,
+        "episode's return": returns,
+        "reward still to come": to_come,
+        "action": data.actions,
+    }
+    for name, outcome in outcomes.items():
+        if (
+            present.sum() >= max(_FEW, 5 * len(column.labels))
+            and _explained(column, values[present], outcome[present]) > _LEAK
+        ):
+            yield (
+                f"{column.name!r} gives away the {name}. If it was not known before the decision, "
+                "use `--ignore`."
+            )
+            return
+
+
+def _explained(column: Column, values: Array, outcome: Array) -> float:
+    """Return the share of the outcome's variance that a line, or each label's mean, explains."""
+    if outcome.min() == outcome.max():
+        return 0.0
+    outcome = outcome / np.abs(outcome).max()
+    if column.kind == "number":
+        return float(np.corrcoef(values / np.abs(values).max(), outcome)[0, 1] ** 2)
+    group = values.astype(int) + 1
+    return float(
+        (np.bincount(group, outcome) / np.bincount(group).clip(1))[group].var() / outcome.var()
+    )

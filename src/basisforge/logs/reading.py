@@ -1,0 +1,119 @@
+"""Reading transitions from any supported source."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from basisforge.foundation.catalogue import Catalogue
+from basisforge.foundation.errors import InputError, choices
+from basisforge.foundation.hdf5 import open_hdf5
+from basisforge.foundation.settings import located
+from basisforge.logs.options import LogOptions, format_suffix
+from basisforge.transitions.data import Transitions, load_transitions
+from basisforge.transitions.names import name_key
+from basisforge.transitions.origin import LogOrigin
+from basisforge.transitions.streaming import open_transitions
+
+_TABLES = ".csv .tsv .txt .tab .parquet .pq .jsonl .ndjson .xlsx .xlsm .xls .ods".split()
+_HDF5 = (".h5", ".hdf5")
+READERS = Catalogue(
+    "file type",
+    {
+        **dict.fromkeys(_TABLES, "basisforge.logs.tables.log:read_table_log"),
+        **dict.fromkeys(_HDF5, "basisforge.logs.arrays.hdf5:read_hdf5"),
+        ".npz": "basisforge.logs.arrays.flat:read_npz",
+        "folder": "basisforge.logs.arrays.minari:read_minari",
+    },
+)
+
+
+def reader_address(path: Path) -> str:
+    if not path.exists():
+        raise InputError("no such file")
+    suffix = format_suffix(path)
+    if suffix in (".pkl", ".pickle"):
+        raise InputError("a pickle can run code, so it is never opened. Export it as .npz or CSV.")
+    kind = "folder" if path.is_dir() else suffix or ".csv"
+    if kind not in READERS.entries:
+        raise InputError(f"unknown file type {kind!r}. {choices(kind, READERS.entries)}")
+    return READERS.entries[kind]
+
+
+def read_transitions(source: Any, **options: Any) -> Transitions:
+    """Read a log of decisions.
+
+    Args:
+        source: a pandas or Polars DataFrame, or the path of a table (CSV, TSV, Parquet, JSON Lines,
+            xlsx), an HDF5 or .npz file, or a Minari dataset.
+        options: a config's options for a log, such as `columns={"action": "dose"}`,
+            `ignore=["name"]` or `ends="terminated"`.
+
+    Returns:
+        Its transitions, which remember how they were read.
+
+    Example:
+        >>> basisforge.read_transitions("data/clinic.csv", ignore=["ward"]).schema.width
+        2
+    """
+    return read_log(source, LogOptions(**options))
+
+
+def read_log(source: Any, options: LogOptions, stream: bool = False) -> Transitions:
+    """With `stream`, a transition file that is too large for memory is opened as a sample."""
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    with located(str(path or f"the {type(source).__name__}")):
+        try:
+            if isinstance(source, Transitions):
+                read = _already_read(source, options)
+            elif path and format_suffix(path) in _HDF5 and path.exists() and _is_ours(path):
+                stored = open_transitions(path) if stream else load_transitions(path)
+                read = _already_read(stored, options)
+            else:
+                read = READERS.load(reader_address(path) if path else ".csv")(
+                    path or source, options
+                )
+                read = _named(read, path, options)
+        except OSError as error:
+            raise InputError(f"cannot be read: {error}") from None
+        if "min_episodes" in options.model_fields_set:
+            read = replace(read, min_episodes=options.min_episodes)
+        return read.mapped(partial(_with_cuts, options=options)) if options.cuts else read
+
+
+def _is_ours(path: Path) -> bool:
+    with open_hdf5(path) as file:
+        return "format_version" in file.attrs
+
+
+def _already_read(transitions: Transitions, options: LogOptions) -> Transitions:
+    if unused := options.model_fields_set - {"cuts", "min_episodes"}:
+        raise InputError(f"these transitions are already read, so `{min(unused)}` cannot apply")
+    return transitions
+
+
+def _named(transitions: Transitions, path: Path | None, options: LogOptions) -> Transitions:
+    given = options.model_dump(mode="json", exclude_unset=True, exclude={"origin"})
+    origin = replace(
+        transitions.log or LogOrigin(), name=path.name if path else None, options=given
+    )
+    return replace(transitions, log=origin, provenance={"source": {"log": origin.name, **given}})
+
+
+def is_table(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return not Path(source).is_dir() and format_suffix(Path(source)) in ("", *_TABLES)
+    return not isinstance(source, Transitions)
+
+
+def _with_cuts(transitions: Transitions, options: LogOptions) -> Transitions:
+    columns = {column.name: column for column in transitions.schema.columns}
+    numbers = {name_key(name): name for name, column in columns.items() if column.kind == "number"}
+    for given, cuts in options.cuts.items():
+        if (name := numbers.get(name_key(given))) is None:
+            raise InputError(
+                f"cuts: {given!r} is no column of numbers. {choices(given, numbers.values())}"
+            )
+        columns[name] = replace(columns[name], cuts=tuple(cuts))
+    return replace(transitions, schema=replace(transitions.schema, columns=tuple(columns.values())))

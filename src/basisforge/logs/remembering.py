@@ -1,0 +1,56 @@
+"""Reading a new log or table as a policy's own log was read."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from basisforge.foundation.errors import InputError
+from basisforge.logs.options import LogOptions, RememberedOptions
+from basisforge.logs.reading import is_table, read_log
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.origin import LogOrigin
+from basisforge.transitions.schema import Column
+
+T = TypeVar("T")
+_MEANING, _SPELLING = ("ends", "gaps"), ("decimal", "date_format", "encoding", "sheet")
+
+
+def as_remembered(
+    read: Callable[[RememberedOptions], T], origin: LogOrigin | None, given: Mapping[str, Any]
+) -> T:
+    """Read with the options given, over those that a policy remembers.
+
+    Another file may be saved another way. So the earlier decimal mark, encoding and the like apply
+    only if this one cannot be read without them.
+    """
+    origin, given = origin or LogOrigin(), LogOptions(**given).given()
+    meaning, spelling = (
+        {name: origin.options[name] for name in names if name in origin.options}
+        for names in (_MEANING, _SPELLING)
+    )
+    try:
+        return read(RememberedOptions(origin=origin, **meaning | given))
+    except InputError as first:
+        if not spelling:
+            raise
+        try:
+            return read(RememberedOptions(origin=origin, **spelling | meaning | given))
+        except InputError:
+            raise first from None
+
+
+def read_log_like(
+    source: Any,
+    origin: LogOrigin | None,
+    columns: Sequence[Column],
+    only: bool,
+    given: Mapping[str, Any],
+) -> Transitions:
+    """Read a log in which these columns hold what they held before, and with `only` no others."""
+    if not is_table(source):
+        return read_log(source, LogOptions(**given), stream=True)
+    options = LogOptions(**given)
+    labelled = [column.name for column in columns if column.kind == "category"]
+    known: dict[str, Any] = {"categorical": [*labelled, *options.categorical]}
+    if only and not options.observations:
+        known["observations"] = [column.name for column in columns]
+    return as_remembered(lambda each: read_log(source, each), origin, options.given() | known)

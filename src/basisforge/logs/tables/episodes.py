@@ -1,0 +1,74 @@
+"""Putting a table's rows in order, and finding where its episodes begin and end."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from basisforge.foundation.arrays import Array
+from basisforge.logs.options import LogOptions
+from basisforge.logs.tables.numbers import Numbers, words
+from basisforge.logs.tables.roles import Roles
+from basisforge.logs.tables.table import Table
+from basisforge.logs.tables.times import read_steps
+from basisforge.logs.tables.values import read_flags
+from basisforge.transitions.names import name_key
+
+
+class Ordered(NamedTuple):
+    table: Table
+    new_episode: Array  # by the episode and step columns alone
+    after_gap: Array
+
+
+def in_order(table: Table, roles: Roles, options: LogOptions) -> Ordered:
+    """Sort the rows by episode and step."""
+    episode, step = roles.special.get("episode"), roles.special.get("step")
+    ids = _episode_numbers(table, episode) if episode else np.zeros(len(table), np.int64)
+    steps = np.arange(len(table))
+    if step:
+        steps = read_steps(table, Numbers(table, options.decimal), step, options.date_format)
+        if not episode and pl.Series(steps).n_unique() < len(steps):
+            ids = np.cumsum(np.r_[True, steps[1:] <= steps[:-1]])
+    if ((ids[1:] < ids[:-1]) | ((ids[1:] == ids[:-1]) & (steps[1:] < steps[:-1]))).any():
+        order = np.lexsort((steps, ids))
+        table, ids, steps = table.take(order), ids[order], steps[order]
+    new = np.r_[True, ids[1:] != ids[:-1]]
+    jumps = np.diff(steps, prepend=steps[0])
+    if step:
+        table.check((jumps == 0) & ~new, step, "the episode has the step {} twice")
+    stride = _stride(jumps[~new]) if step and options.gaps == "break" else np.inf
+    return Ordered(table, new, (jumps > 1.5 * stride) & ~new)
+
+
+def _episode_numbers(table: Table, column: str) -> Array:
+    cells = table[column]
+    if not cells.dtype.is_numeric():
+        text = words(cells)
+        whole = text.cast(pl.Int64, strict=False)
+        cells = whole if whole.null_count() == text.null_count() else text.rank("dense")
+    table.check(np.isnan(cells.to_numpy()), column, "the episode is missing")
+    return cells.to_numpy()
+
+
+def _stride(jumps: Array) -> float:
+    """Return the usual jump between steps, or infinity where they come at irregular times."""
+    if len(jumps) == 0:
+        return np.inf
+    sample = jumps[:: len(jumps) // 10_000 + 1]
+    usual = np.quantile(sample, 0.25, method="lower")
+    return float(usual) if np.isclose(sample, usual, rtol=0.11, atol=0).mean() >= 0.5 else np.inf
+
+
+def end_flags(table: Table, roles: Roles) -> tuple[Array, Array]:
+    """Return the rows flagged as terminated, and those flagged as truncated."""
+    terminated, truncated = (
+        read_flags(table, roles.special[role]) == 1
+        if role in roles.special
+        else np.zeros(len(table), bool)
+        for role in ("terminated", "truncated")
+    )
+    # By Gym's older convention `done` is also set at a time limit.
+    if name_key(roles.special.get("terminated")) == "done":
+        terminated &= ~truncated
+    return terminated, truncated

@@ -1,0 +1,90 @@
+"""Which of a table's rows lead to which, and which of them make a step."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
+from basisforge.logs.options import LogOptions
+from basisforge.logs.tables.episodes import Ordered, end_flags
+from basisforge.logs.tables.numbers import words
+from basisforge.logs.tables.roles import Roles
+from basisforge.logs.tables.table import Table
+from basisforge.logs.tables.unnamed_roles import check_for_episodes, check_for_steps
+from basisforge.transitions.assembly import same_rows
+
+
+class Flow(NamedTuple):
+    """A flag for each row, as `Decisions` takes them."""
+
+    starts: Array
+    terminated: Array
+    linked: Array
+    usable: Array
+    has_next: bool  # whether the `next_` columns give every row its whole next observation
+    notes: list[str]
+
+
+def flow_of(
+    ordered: Ordered, roles: Roles, options: LogOptions, observations: Array, following: Array
+) -> Flow:
+    table, starts, after_gap = ordered
+    paired = [i for i, name in enumerate(roles.observed) if name in roles.following]
+    others = np.delete(np.arange(len(roles.observed)), paired)
+    pairs = paired if len(others) else slice(None)
+    leads_on = np.r_[same_rows(following[:-1, pairs], observations[1:, pairs]), False]
+    terminated, truncated = end_flags(table, roles)
+    after_end, final_state = np.roll(terminated | truncated, 1), np.zeros(len(table), bool)
+    if "episode" in roles.special:
+        final_state = _check_after_end(table, roles, after_end & ~starts)
+    else:
+        starts = starts | after_end | ~np.roll(leads_on, 1)
+    check_for_episodes(table, roles, options, starts)
+    check_for_steps(table, roles, options, starts)
+    last = np.roll(starts, -1)
+    unflagged = last & ~terminated & ~truncated & ~final_state
+    terminated |= _unflagged_terminate(table, roles, options, unflagged)
+    linked = leads_on & ~last & ~np.roll(after_gap, -1)
+    # A column without a `next_` twin can be carried over only if it never changes in an episode.
+    has_next = bool(paired) and bool(
+        same_rows(following[:-1, others], observations[1:, others])[~last[:-1]].all()
+    )
+    usable = (terminated | linked | has_next) & ~final_state
+    notes = [] if has_next else list(_notes(roles, after_gap))
+    return Flow(starts, terminated, linked, usable, has_next, notes)
+
+
+def _notes(roles: Roles, after_gap: Array) -> Iterator[str]:
+    if roles.following:
+        yield "Only some columns have a `next_` column, so next values come from the next row."
+    if after_gap.any():
+        yield (
+            f"{after_gap.sum():,} jumps in {roles.special['step']!r} were taken as missing rows, "
+            "not as transitions. If no rows are missing, use `--gaps ignore`."
+        )
+
+
+def _check_after_end(table: Table, roles: Roles, after_end: Array) -> Array:
+    """Allow a row after an episode's end only if it has no action, and so holds the final state."""
+    if after_end.any():
+        column = roles.special["action"]
+        acts = words(table[column]).is_not_null().to_numpy()
+        cause = "episode {} goes on after a row that is flagged as its end"
+        table.check(after_end & acts, roles.special["episode"], cause)
+    return after_end
+
+
+def _unflagged_terminate(
+    table: Table, roles: Roles, options: LogOptions, unflagged: Array
+) -> Array:
+    if options.ends is None and "terminated" not in roles.special and unflagged.any():
+        raise InputError(
+            "no column says whether the episode that stops at row "
+            f"{table.rows[unflagged.argmax()]} really ended. Use `--ends terminated` if episodes "
+            "run to their end, `--ends truncated` if the record just stops, or "
+            "`--column terminated=NAME`."
+            + ("" if "episode" in roles.special else " Episodes go by `--column episode=NAME`.")
+        )
+    return unflagged & (options.ends == "terminated")

@@ -1,0 +1,96 @@
+"""Numbers as spreadsheets spell them: either decimal mark, thousands, currency and per cent."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+import polars as pl
+
+from basisforge.logs.tables.table import Table
+from basisforge.transitions.cells import MISSING_WORDS
+
+# Among numbers these stand for a missing value too. Among labels they are labels.
+_NO_NUMBER = (*MISSING_WORDS, "none", "-", "–", "—", "?", ".", "n.a.")
+_INFINITY, _SAMPLE = "^[-+]?inf(inity)?$", 2_000
+
+
+def _form(mark: str) -> str:
+    other, point = ("," if mark == "." else r"\."), re.escape(mark)
+    whole = rf"\d+|[1-9]\d{{0,2}}(([{other}\s'’]\d{{2}})*[{other}\s'’]\d{{3}})+"  # noqa: RUF001
+    return rf"^[-+]?(({whole})({point}\d*)?|{point}\d+)(e[-+]?\d+)?\s?%?$"
+
+
+def words(cells: pl.Series, missing: Iterable[str] = MISSING_WORDS) -> pl.Series:
+    """Return cells as trimmed text, with null for a missing value."""
+    cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
+    text = cells.cast(pl.String).str.strip_chars()
+    blanks = [
+        word for word in text.filter(text.str.len_bytes() < 5).unique() if word.lower() in missing
+    ]
+    return text.set(text.is_in(blanks), None) if blanks else text
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    text = words(cells, _NO_NUMBER).str.to_lowercase().str.replace("−", "-", literal=True)
+    return text.str.replace_all(r"\s?\p{Sc}\s?", "").str.replace(r"^\((.*)\)$", "-$1")
+
+
+class Numbers:
+    """Reads a table's columns as numbers, with one view of what its decimal mark is."""
+
+    def __init__(self, table: Table, decimal: str | None) -> None:
+        self._table, self._decimal = table, decimal
+
+    def share(self, column: str) -> float:
+        """Return the share of a column's first filled cells that look like numbers."""
+        cells = self._table[column]
+        if cells.dtype != pl.String:
+            return float(cells.dtype.is_numeric())
+        text = _bare(cells.drop_nulls().head(_SAMPLE)).drop_nulls()
+        looks = text.str.contains(_form(".")) | text.str.contains(f"{_form(',')}|{_INFINITY}")
+        return float(looks.sum()) / len(text) if len(text) else 1.0
+
+    def read(self, column: str, advice: str = "") -> pl.Series:
+        """Return finite floats, with null for a missing value."""
+        cells = self._table[column]
+        if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+            values = cells.cast(pl.Float64)
+        else:
+            values = self._parse(column, advice)
+        self._table.check(values.is_infinite(), column, "{} is not a finite number")
+        return values.fill_nan(None)
+
+    def _parse(self, column: str, advice: str) -> pl.Series:
+        cells = self._table[column].cast(pl.String)
+        mark = self._decimal or _evidence([cells.drop_nulls().head(_SAMPLE)])
+        if mark:
+            plain = cells.str.replace_many({",": ".", ".": "?"}) if mark == "," else cells
+            values = plain.cast(pl.Float64, strict=False)
+            if values.null_count() == cells.null_count():
+                return values
+        text = _bare(cells)
+        mark = mark or _evidence([cells]) or self._mark or self._unmarked(column, text)
+        digits = text.str.replace_all(rf"[^-+\de{mark}]", "").str.replace(",", ".", literal=True)
+        self._table.check(text.str.contains(_INFINITY), column, "{} is not a finite number")
+        self._table.check(~text.str.contains(_form(mark)), column, f"{{}} is not a number{advice}")
+        return digits.cast(pl.Float64) / (1 + 99 * text.str.ends_with("%").cast(pl.Float64))
+
+    @cached_property
+    def _mark(self) -> str | None:
+        """The mark that the table's columns agree on, if any shows it."""
+        return _evidence(c for c in self._table.frame.head(_SAMPLE) if c.dtype == pl.String)
+
+    def _unmarked(self, column: str, text: pl.Series) -> str:
+        open_marks = r"\d[.,]\d{3}" if self._table.separator == ";" else r"\d,\d{3}"
+        cause = "{} could have a decimal or a thousands mark: say which with `--decimal`"
+        self._table.check(text.str.contains(open_marks), column, cause)
+        return "."
+
+
+def _evidence(columns: Iterable[pl.Series]) -> str | None:
+    """Return the one mark under which some cells, that fail under the other, are numbers."""
+    marks = set()
+    for text in map(_bare, columns):
+        point, comma = (text.str.contains(_form(mark)) for mark in ".,")
+        marks |= {m for m, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    return marks.pop() if len(marks) == 1 else None

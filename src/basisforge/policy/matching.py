@@ -1,0 +1,68 @@
+"""Any policy in the terms of a log or a simulator. Columns are matched by name here."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.catalogue import Catalogue
+from basisforge.foundation.errors import InputError
+from basisforge.policy.function import FunctionPolicy
+from basisforge.policy.linear import load_policy
+from basisforge.policy.protocol import Function, Policy, PolicyLike
+from basisforge.transitions.frames import Observations
+from basisforge.transitions.recoding import Recoding, label_places
+from basisforge.transitions.schema import Schema
+
+
+def names_a_function(given: str) -> bool:
+    """Say whether text is `module:function`, and not a file."""
+    module, _, name = given.partition(":")
+    parts = [*module.split("."), *name.split(".")]
+    return all(part.isidentifier() for part in parts) and not Path(given).exists()
+
+
+def opened(given: PolicyLike) -> Policy | Function:
+    """Return the policy in a file, the function at `module:function`, or the thing itself."""
+    found: Any = given
+    if isinstance(given, str) and names_a_function(given):
+        found = Catalogue("policy", {}).load(given)
+    elif isinstance(given, str | PathLike):
+        if Path(given).suffix == ".py":
+            raise InputError(f"{given} is not run. Give the .h5 file, or `module:function`.")
+        return load_policy(given)
+    if hasattr(found, "schema") and hasattr(found, "choose"):
+        return found if isinstance(found, Policy) else _Matched(found, found.schema)
+    if not callable(function := getattr(found, "act", found)):
+        kind = type(found).__name__
+        raise InputError(f"a policy is a Policy, a policy file or a function, not a {kind}")
+    return function
+
+
+def in_own_terms(given: PolicyLike, schema: Schema) -> Policy:
+    """Return a policy with its own schema. A function has none, and takes this one."""
+    policy = opened(given)
+    return policy if isinstance(policy, Policy) else FunctionPolicy(policy, schema)
+
+
+def matched(given: PolicyLike, schema: Schema) -> Policy:
+    """Return a policy that takes observations, and gives actions, as `schema` codes them."""
+    policy = in_own_terms(given, schema)
+    return policy if policy.schema == schema else _Matched(policy, schema)
+
+
+class _Matched(Policy):
+    def __init__(self, policy: Policy, schema: Schema) -> None:
+        self.schema, self._policy = schema, policy
+        self._recode = Recoding(schema, policy.schema)
+        self._places = label_places(policy.schema.actions, schema.actions)
+
+    def choose(self, observations: Observations, legal: Array | None = None) -> Array:
+        """Where none of the policy's actions is legal, the first legal one is taken."""
+        if legal is None:
+            legal = np.ones((len(observations), len(self.schema.actions)), bool)
+        own = np.ascontiguousarray(legal[:, self._places] & (self._places >= 0))
+        chosen = self._policy.choose(self._recode(observations), own)
+        return np.where(own.any(axis=1), self._places[chosen], legal.argmax(axis=1))

@@ -1,0 +1,1 @@
+"""Running a simulator: collecting samples, rolling policies out, and exact values."""

@@ -1,0 +1,147 @@
+"""Running a greedy policy in a simulator."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from basisforge.domains.chance import episode_seeds, uniform
+from basisforge.domains.simulator import (
+    RUNNING,
+    TERMINATED,
+    Dynamics,
+    Episodes,
+    Simulator,
+    check_simulator,
+    is_compiled,
+    loop_for,
+)
+from basisforge.features.maps import Actor
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import kernel
+from basisforge.foundation.seeds import stream
+from basisforge.foundation.settings import Count, Probability, checked
+from basisforge.policy.greedy import best_action
+from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.matching import in_own_terms
+from basisforge.policy.protocol import Policy, PolicyLike
+from basisforge.policy.support import Guard
+from basisforge.transitions.schema import Schema
+
+
+class Rollouts:
+    """Runs policies of one schema, and counts the steps that it has spent."""
+
+    def __init__(self, simulator: Simulator, schema: Schema, gamma: float = 1.0) -> None:
+        self.simulator, self.spent, self._gamma = simulator, 0, float(gamma)
+        self._dynamics = simulator.connect(schema)
+        self._loop = loop_for(self._dynamics, _roll_out)
+        self.compiled = is_compiled(self._dynamics)
+        actions, state = len(schema.actions), simulator.new_state()
+        self._scratch = state, np.empty(actions, bool), np.empty(actions)
+        self._no_starts = np.empty((0, len(state)))
+
+    def run(
+        self, policy: Policy, seeds: Array, horizon: int | None = None, starts: Array | None = None
+    ) -> Episodes:
+        """Run an episode for each seed. The first `len(starts)` begin in those states."""
+        seed, out = int(seeds[0]) ^ 1, np.empty((4, len(seeds)))
+        if isinstance(policy, LinearPolicy):
+            loop, actor = self._loop, self.simulator.actor(policy, seed)
+            guard, tolerance = policy.support and policy.support.guard(), policy.tolerance
+        else:
+            loop, guard, tolerance = _roll_out.py_func, None, 0.0  # type: ignore[attr-defined]
+            actor = _Asking(policy, self.simulator, self._scratch[1], np.random.default_rng(seed))
+        starts = self._no_starts if starts is None else starts
+        limit = self.simulator.horizon
+        rules = min(horizon or limit, limit), self._gamma, tolerance
+        self.spent += loop(self._dynamics, actor, guard, seeds, starts, *rules, *self._scratch, out)
+        return Episodes(out[0], out[1], out[2], out[3] > 0)
+
+
+class _Asking(NamedTuple):
+    """The actor of a policy that is not compiled. The action that it chooses has the value 1."""
+
+    policy: Policy
+    simulator: Simulator
+    legal: Array  # filled by the rollout before each step
+    rng: np.random.Generator
+
+    def values(self, observation: Array, out: Array) -> None:
+        seen: Any = observation[None]
+        if self.policy.schema.image:
+            seen = self.simulator.observe(seen, self.rng)
+        out[:] = 0
+        out[self.policy.choose(seen, self.legal[None])[0]] = 1
+
+
+def simulate(
+    policy: PolicyLike,
+    simulator: Simulator,
+    episodes: int = 100,
+    seed: int = 0,
+    gamma: float | None = None,
+) -> Episodes:
+    """Run test episodes, from a random stream that no learner draws from.
+
+    Args:
+        policy: a policy, its file, or a function of one observation by column names.
+        simulator: from `make_simulator`.
+        episodes: how many to run.
+        seed: policies that are given the same one meet the same luck.
+        gamma: the discount of `values`. By default the policy's own, or else the simulator's.
+
+    Returns:
+        Arrays `returns`, `values`, `steps` and `terminated`, with an entry for each episode.
+
+    Example:
+        >>> cart = basisforge.make_simulator(gymnasium="CartPole-v1")
+        >>> rule = lambda seen: int(seen["observation_2"] + seen["observation_3"] > 0)
+        >>> bool(basisforge.simulate(rule, cart, episodes=5).returns.mean() > 200)
+        True
+    """
+    check_simulator(simulator)
+    checked("episodes", episodes, Count)
+    found = in_own_terms(policy, simulator.observed_schema())
+    if gamma is None:
+        gamma = found.gamma if isinstance(found, LinearPolicy) else simulator.gamma
+    seeds = episode_seeds(stream(seed, "test"), episodes)
+    return Rollouts(simulator, found.schema, checked("gamma", gamma, Probability)).run(found, seeds)
+
+
+@kernel
+def _roll_out(
+    dynamics: Dynamics,
+    actor: Actor,
+    guard: Guard | None,
+    seeds: Array,
+    starts: Array,
+    horizon: int,
+    gamma: float,
+    tolerance: float,
+    state: Array,
+    legal: Array,
+    values: Array,
+    out: Array,
+) -> int:
+    spent = 0
+    for episode, seed in enumerate(seeds):
+        dynamics.reset(state, seed)
+        if episode < len(starts):
+            for i in range(len(state)):
+                state[i] = starts[episode, i]
+        total, value, discount, t, ending = 0.0, 0.0, 1.0, 0, RUNNING
+        while ending == RUNNING and t < horizon:
+            dynamics.legal(state, legal)
+            if guard is not None:
+                guard.narrow(state, legal)
+            actor.values(state, values)
+            action = best_action(values, legal, tolerance)
+            reward, ending = dynamics.step(state, action, uniform(seed, t))
+            total += reward
+            value += discount * reward
+            discount *= gamma
+            t += 1
+        out[0, episode], out[1, episode] = total, value
+        out[2, episode], out[3, episode] = t, ending == TERMINATED
+        spent += t
+    return spent

@@ -1,0 +1,122 @@
+"""`fit`: the four stages on one log, in one process."""
+
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from basisforge.domains.simulator import Simulator
+from basisforge.estimation.verdict import Verdict
+from basisforge.foundation.errors import InputError
+from basisforge.foundation.owned_folder import OwnedFolder
+from basisforge.learners.base import Learner
+from basisforge.learners.catalogue import LEARNERS
+from basisforge.planning.sources import environment
+from basisforge.policy.export import export_source
+from basisforge.policy.linear import LinearPolicy
+from basisforge.report.log_summary import log_summary
+from basisforge.stages.collect import read_checked
+from basisforge.stages.judge import evaluate
+from basisforge.stages.learn import learn_from_log
+
+FILES = ("policy.h5", "policy.py", "summary.json", "report.html")
+
+
+@dataclass(frozen=True, repr=False)
+class FitResult:
+    """What `fit` found: the `policy`, its `verdict`, and the `summary` that the report shows.
+
+    Example:
+        >>> result = basisforge.fit("data/clinic.csv", gamma=0.95, learner="lspi")
+        >>> result.save("clinic")
+        >>> result.summary["verdict"]
+        'better'
+    """
+
+    policy: LinearPolicy
+    verdict: Verdict
+    summary: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"{self.policy!r}\nVerdict: {self.verdict.verdict}. {self.verdict.reason}"
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write what `basisforge fit` writes. Only our own files, unedited, are ever replaced."""
+        from basisforge.report.log_figures import log_figures  # Matplotlib is slow to import
+        from basisforge.report.page import render_page
+        from basisforge.report.style import save_figures
+
+        owned = OwnedFolder(Path(folder))
+        with tempfile.TemporaryDirectory() as name:
+            scratch, drawn = Path(name), Path(name, "figures")
+            figures = save_figures(log_figures(self.summary), drawn)
+            page = render_page("fit.html", log=self.summary, figures=figures, folder=drawn)
+            texts = {"summary.json": json.dumps(self.summary, indent=1), "report.html": page}
+            for stem, policy in (("policy", self.policy), ("readable", self.policy.readable)):
+                if policy is not None:
+                    policy.save(scratch / f"{stem}.h5")
+                    texts[f"{stem}.py"] = export_source(policy)
+            for file, text in texts.items():
+                (scratch / file).write_text(text, encoding="utf-8")
+            owned.publish(scratch)
+
+
+def fit(
+    log: Any,
+    gamma: float | None = None,
+    learner: str | Learner = "auto",
+    seed: int | None = None,
+    *,
+    env: str | Simulator | None = None,
+    max_features: int | None = None,
+    seconds: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> FitResult:
+    """Learn a policy from a log, and say how far to trust it.
+
+    Args:
+        log: a path, a pandas or Polars DataFrame, or Transitions.
+        gamma: the discount for each step. By default 0.99.
+        learner: a name, as in a config, or a learner with its options set.
+        seed: seeds every random choice. By default 0.
+        env: a Gymnasium id, or a simulator, in which to compare and to test policies.
+        max_features: caps the policy's rules or features.
+        seconds: caps the search's time.
+        settings: any other options of the learner.
+        options: the log's, as for `read_transitions`.
+
+    Returns:
+        The `policy`, its `verdict` and their `summary`. `save` writes them, with the report.
+
+    Example:
+        >>> result = basisforge.fit("data/clinic.csv", gamma=0.95)
+        >>> result.verdict.verdict
+        'better'
+        >>> result.policy.act({"ward": "icu", "fever": 39.4, "creatinine": 0.9})
+        'high'
+    """
+    given = {"gamma": gamma, "seed": seed, "max_features": max_features, "seconds": seconds}
+    given = {name: value for name, value in given.items() if value is not None}
+    method, simulator = _learner(learner, given | dict(settings or {})), environment(env)
+    data = read_checked(log, options, simulator, stream=True)
+    policy = learn_from_log(method, data, simulator, method.seed)
+    verdict = evaluate(policy, data, env=simulator, seed=method.seed)
+    return FitResult(policy, verdict, log_summary(policy, data, verdict))
+
+
+def _learner(learner: str | Learner, settings: dict[str, Any]) -> Learner:
+    if not isinstance(learner, str | Learner):
+        raise InputError(f"a learner is a name or a Learner, not a {type(learner).__name__}")
+    kind = LEARNERS.load(learner) if isinstance(learner, str) else type(learner)
+    if "max_features" in settings:
+        settings[kind.size_option] = settings.pop("max_features")
+    own = (
+        {}
+        if isinstance(learner, str)
+        else {n: getattr(learner, n) for n in learner.model_fields_set}
+    )
+    return kind(**own | settings)

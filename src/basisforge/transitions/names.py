@@ -1,0 +1,121 @@
+"""Matching what a caller gives to a policy's columns and actions.
+
+An exported `policy.py` holds this code too, so it may use only the standard library.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from basisforge.transitions.cells import label_index
+
+
+def name_key(name: object) -> str:
+    """Return what names are matched by: no letter case, spaces or underscores."""
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", str(name))).casefold()
+
+
+def find_name(name: str, among: Iterable[Any]) -> Any:
+    """Return the entry with exactly this name, or else with it spelled another way, or None."""
+    if name in among:
+        return name
+    found = [other for other in among if name_key(other) == name_key(name)]
+    if len(found) > 1:
+        raise ValueError(f"{name!r} could be the column {found[0]!r} or {found[1]!r}")
+    return found[0] if found else None
+
+
+def cells_in_order(observation: Any, columns: Sequence[str]) -> list[Any]:
+    """Return an observation's values in the columns' order, by name wherever it has names."""
+    named = _by_name(observation)
+    if named is None or not columns:
+        return _flat(observation)
+    found = [find_name(column, named) for column in columns]
+    if None not in found:
+        return [named[name] for name in found]
+    numbered = all(re.fullmatch(r"observation(_\d+)*", column) for column in columns)
+    unnamed = numbered or list(named) == list(range(len(named)))
+    if unnamed and found.count(None) == len(found) and not isinstance(observation, Mapping):
+        return _flat(named.values())
+    raise ValueError(f"the observation lacks the column {columns[found.index(None)]!r}")
+
+
+def _by_name(row: Any) -> Mapping[Any, Any] | None:
+    if isinstance(row, Mapping):
+        return row
+    if hasattr(row, "_asdict"):
+        return row._asdict()
+    if hasattr(row, "__dataclass_fields__"):
+        return {name: getattr(row, name) for name in row.__dataclass_fields__}
+    if hasattr(row, "keys") and not hasattr(row, "columns"):  # such as a pandas Series
+        return dict(zip(row.keys(), row, strict=True))
+    names = row.columns if hasattr(row, "columns") else getattr(_type(row), "names", None)
+    if names is None:
+        return None
+    if any(len(_flat(row[name])) != 1 for name in names):
+        raise ValueError("an observation is one row. For a whole table, use `predict`.")
+    return {name: _flat(row[name])[0] for name in names}
+
+
+def _type(array: Any) -> Any:
+    return getattr(array, "dtype", None)
+
+
+def _flat(item: Any) -> list[Any]:
+    item = item.tolist() if hasattr(item, "tolist") else item
+    nested = isinstance(item, Iterable) and not isinstance(item, str)
+    return [value for part in item for value in _flat(part)] if nested else [item]
+
+
+def holds_codes(observation: Any) -> bool:
+    """Say whether this is a numeric array, which holds a text label as the label's index."""
+    kind = getattr(_type(observation), "kind", "O")
+    return kind in "biuf" and not hasattr(observation, "keys")
+
+
+def legal_flags(actions: Sequence[Any], legal: Any = None, mask: Any = None) -> list[bool]:
+    """Return a flag for each action: whether both `legal` and `mask` allow it."""
+    flags = [True] * len(actions) if legal is None else _from_legal(actions, legal)
+    if mask is not None:
+        if (masked := _from_mask(actions, _flat(mask))) is None:
+            raise ValueError(f"`mask` must hold a 0 or a 1 for each of the actions {list(actions)}")
+        flags = [one and other for one, other in zip(flags, masked, strict=True)]
+    if not any(flags):
+        raise ValueError(f"no legal action is known to the policy. It knows {list(actions)}.")
+    return flags
+
+
+def _from_legal(actions: Sequence[Any], legal: Any) -> list[bool]:
+    """Read `legal` as labels or as a mask, whichever it can be."""
+    if isinstance(legal, Mapping):
+        legal = {label for label, allowed in legal.items() if allowed}
+    items = _flat(legal)
+    places = [label_index(actions, item) for item in items]
+    as_labels = [place in places for place in range(len(actions))]
+    as_mask = None if isinstance(legal, set | frozenset | range) else _from_mask(actions, items)
+    truths = all(isinstance(item, bool) for item in items) and not isinstance(actions[0], bool)
+    if as_mask is None:
+        if items and truths:
+            raise ValueError(f"a mask must hold a flag for each of the actions {list(actions)}")
+        return as_labels
+    could_be_labels = -1 not in places and len(set(places)) == len(places)
+    if truths or str(_type(legal)) in ("bool", "int8") or not could_be_labels:
+        return as_mask
+    if as_mask != as_labels and any(as_mask):
+        raise ValueError(
+            f"`legal={items}` could be labels or a mask. Give labels as a set, as in "
+            f"`legal={set(items)}`, or a mask as `mask={items}`."
+        )
+    return as_labels
+
+
+def _from_mask(actions: Sequence[Any], items: list[Any]) -> list[bool] | None:
+    if not all(item in (0, 1) for item in items):
+        return None
+    if len(items) == len(actions):
+        return [bool(item) for item in items]
+    # A log need not hold every action of its environment, whose mask goes by their numbers.
+    if len(items) > len(actions) and all(action in range(len(items)) for action in actions):
+        return [bool(items[int(action)]) for action in actions]
+    return None

@@ -1,0 +1,25 @@
+"""How a log was read, which its transitions and the policies learned from them remember."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class LogOrigin:
+    name: str | None = None  # of the file
+    options: Mapping[str, Any] = field(default_factory=dict)  # those that the user gave
+    columns: Mapping[str, str] = field(default_factory=dict)  # what each was taken for
+    notes: Sequence[str] = field(default_factory=list)
+
+    def column_for(self, role: str) -> str | None:
+        return next((name for name, taken in self.columns.items() if taken == role), None)
+
+    @classmethod
+    def from_format_1(cls, provenance: Mapping[str, Any]) -> "LogOrigin | None":
+        """Format version 1 kept all this in a sample's provenance."""
+        options = dict(provenance.get("source", {}))
+        if "log" not in options:
+            return None
+        name = options.pop("log")
+        return cls(name, options, provenance.get("columns", {}), provenance.get("notes", []))

@@ -1,0 +1,113 @@
+"""Observations and actions in the terms of another schema."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError, as_input_error, choices
+from basisforge.transitions.cells import label_index, label_key
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.frames import Observations
+from basisforge.transitions.names import find_name
+from basisforge.transitions.schema import Column, Label, Schema
+
+
+def label_places(labels: Sequence[Label], known: Sequence[Label]) -> Array:
+    """Return each label's index among the known ones, or -1."""
+    exact = {label: place for place, label in enumerate(known)}
+    # Only a label with a like spelling can match, which spares comparing every pair.
+    alike = {_spelling(label) for label in known}
+    return np.array(
+        [
+            exact[x] if x in exact else label_index(known, x) if _spelling(x) in alike else -1
+            for x in labels
+        ],
+        int,
+    )
+
+
+def _spelling(label: Label) -> str:
+    return label_key(str(label)).removesuffix(".0")
+
+
+class Recoding:
+    """Finds a policy's columns among a log's by name, and their labels by spelling."""
+
+    def __init__(self, source: Schema, target: Schema) -> None:
+        if source.image != target.image:
+            raise InputError("the observations do not have the shape that the policy learned on")
+        self._same = source.columns == target.columns
+        names = {column.name: place for place, column in enumerate(source.columns)}
+        self._places = [names[_found(column.name, names)] for column in target.columns]
+        self._pairs = [
+            (source.columns[place], column)
+            for place, column in zip(self._places, target.columns, strict=True)
+        ]
+        self._codes = {}
+        for place, (given, wanted) in enumerate(self._pairs):
+            if given.kind == "category" != wanted.kind:
+                raise InputError(
+                    f"column {wanted.name!r} holds labels, but the policy takes a {wanted.kind}"
+                )
+            if wanted.kind == "category" and given.kind != "number":
+                self._codes[place] = np.append(label_places(given.labels, wanted.labels), -1)
+
+    def __call__(self, observations: Observations) -> Observations:
+        if self._same:
+            return observations
+        values = observations[:][:, self._places]
+        for place, (given, wanted) in enumerate(self._pairs):
+            if wanted.kind == "category":
+                present = ~np.isnan(values[:, place])
+                values[present, place] = self._labels(place, given, values[present, place])
+        return np.ascontiguousarray(values)
+
+    def _labels(self, place: int, given: Column, values: Array) -> Array:
+        if place in self._codes:
+            return self._codes[place][values.astype(int)]
+        distinct, index = np.unique(values, return_inverse=True)
+        return label_places(given.decode(distinct), self._pairs[place][1].labels)[index]
+
+
+def _found(name: str, among: dict[str, int]) -> str:
+    with as_input_error():
+        if (found := find_name(name, among)) is None:
+            raise InputError(f"the policy needs the column {name!r}. {choices(name, among)}")
+    return found
+
+
+def with_columns(data: Transitions, columns: tuple[Column, ...]) -> Transitions:
+    """Return the steps as seen through these columns and their labels."""
+    schema = replace(data.schema, columns=columns)
+    recode = Recoding(data.schema, schema)
+    return data.mapped(lambda d: replace(d, schema=schema, observations=recode(d.observations)))
+
+
+def with_actions(data: Transitions, actions: Sequence[Label]) -> Transitions:
+    """Return the steps with further actions that were never taken, after their own."""
+    own = data.schema.actions
+    new = [action for action in actions if label_index(own, action) < 0]
+    if len(new) == len(actions):
+        raise InputError(f"the log has none of the policy's actions. {choices('', actions)}")
+    if not new:
+        return data
+    legal = None if data.legal is None else np.pad(data.legal, ((0, 0), (0, len(new))))
+    schema = replace(data.schema, actions=(*own, *new), action_names=())
+    return replace(data, schema=schema, legal=legal, rest=None)
+
+
+def without_rare_labels(data: Transitions) -> Transitions:
+    """Return the steps with each label that too few episodes have as an unknown one."""
+    if data.min_episodes == 1:
+        return data
+    columns = list(data.schema.columns)
+    for place, column in enumerate(columns):
+        if column.kind == "category":
+            codes = np.nan_to_num(data.observations[data.state, place], nan=-1).astype(int)
+            kept = data.episode_counts(codes, len(column.labels)) >= data.min_episodes
+            labels = tuple(label for label, keep in zip(column.labels, kept, strict=True) if keep)
+            common = column.common and min(column.common, len(labels))
+            columns[place] = replace(column, labels=labels, common=common)
+    return data if tuple(columns) == data.schema.columns else with_columns(data, tuple(columns))
