@@ -53,7 +53,7 @@ def test_fit_finds_the_rule_that_made_the_log_and_vouches_for_it(out):
     assert (summary["verdict"], summary["gamma"], summary["evidence"]["episodes"]) == (
         "better",
         0.95,
-        pytest.approx(300, abs=10),
+        pytest.approx(900, abs=30),
     )
     assert summary["logged"]["high"] < summary["estimate"]["low"] < summary["estimate"]["high"]
     doses = [act({"ward": "general", "fever": 39, "creatinine": level}) for level in (0.9, 2.2)]
@@ -77,9 +77,9 @@ def test_predict_keeps_the_table_and_adds_the_policys_action(command, out, tmp_p
     )
 
 
-def test_evaluate_uses_only_unseen_episodes_of_the_policys_own_log(command, out, clinic):
+def test_evaluate_on_the_policys_own_log_repeats_the_honest_verdict(command, out, clinic):
     found = json.loads(command("evaluate", out / "policy.h5", "--log", clinic, "--json").stdout)
-    assert found["estimate"] == json.loads((out / "summary.json").read_text())["estimate"]
+    assert found["gain"] == json.loads((out / "summary.json").read_text())["gain"]
 
 
 def test_evaluate_takes_another_log_with_new_labels(command, out, root, tmp_path):
@@ -145,7 +145,18 @@ def test_a_role_given_twice_stops(command, clinic):
 
 
 def test_a_users_function_is_judged_by_its_name(command, clinic, tmp_path):
-    (tmp_path / "mine.py").write_text("def rule(patient): return 'none'")
+    (tmp_path / "mine.py").write_text(
+        "def rule(patient): return 'high' if patient['creatinine'] > 1.6 else 'low'"
+    )
     assert (
         "Verdict: worse" in command("evaluate", "mine:rule", "--log", clinic, cwd=tmp_path).stdout
     )
+
+
+def test_two_policies_are_compared_on_a_log(command, out, clinic, tmp_path):
+    (tmp_path / "mine.py").write_text("def rule(patient): return 'high'")
+    arguments = out / "policy.h5", "--log", clinic, "--against", "mine:rule", "--json"
+    found = json.loads(command("evaluate", *arguments, cwd=tmp_path).stdout)
+    single = json.loads((out / "summary.json").read_text())["single_action"]
+    assert (found["verdict"], single["action"]) == ("better", "high")
+    assert found["gain"]["value"] == pytest.approx(single["gain"]["value"], abs=0.5)

@@ -94,14 +94,18 @@ def test_the_conda_environment_of_the_jobs_has_every_library_that_they_import(ro
 
 def test_a_users_function_and_policy_file_are_methods_like_any_other(workflow, root, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "def never(patient): return 'none'\n"
+        "def harmful(patient): return 'high' if patient['creatinine'] > 1.6 else 'low'\n"
         "def onward(cell, legal): return 3 if 3 in legal else 1\n"
     )
     stored = str(root / "tests/policy/format-1/rules.h5")
     experiments = {
         "ward": {
+            "against": "harmful",
             "source": {"log": str(root / "data/clinic.csv")},
-            "methods": {"never": {"policy": "mine:never", "gamma": 0.9}, "old": {"policy": stored}},
+            "methods": {
+                "harmful": {"policy": "mine:harmful", "gamma": 0.9},
+                "old": {"policy": stored},
+            },
         },
         "maze": {
             "source": {"domain": "maze", "layout": ["S..", "#.G"]},
@@ -111,7 +115,8 @@ def test_a_users_function_and_policy_file_are_methods_like_any_other(workflow, r
     workflow(tmp_path, SMALL | {"experiments": experiments})
     metrics = pl.read_csv(tmp_path / "results/metrics.csv")
     assert metrics.filter(method="onward", metric="steps")["value"].item() == 3
-    assert metrics.filter(method="never", metric="better")["value"].item() == 0
+    assert metrics.filter(method="harmful", metric="better")["value"].item() == 0
+    assert metrics.filter(method="old", metric="against_gain_low")["value"].item() > 0
     assert "does worse than" in (tmp_path / "results/report.html").read_text()
 
 

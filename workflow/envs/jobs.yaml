@@ -1,7 +1,6 @@
 # What a job imports, for `snakemake --sdm conda`. basisforge itself comes from where you run it.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python>=3.11,<3.14
   - h5py>=3.11

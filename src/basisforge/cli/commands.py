@@ -86,6 +86,9 @@ def evaluate(
     options: dict[str, Any],
     policy: PolicyFile,
     log: Annotated[Path | None, Option(help="A log with the columns that the policy uses.")] = None,
+    against: Annotated[
+        str | None, Option(metavar="POLICY", help="Compare with this policy, and not with the log.")
+    ] = None,
     gamma: Gamma = None,
     env: Env = None,
     episodes: Annotated[
@@ -96,7 +99,7 @@ def evaluate(
 ) -> None:
     """Judge a policy on a log's episodes that it did not learn from, or in a simulator."""
     more: dict[str, Any] = {"env": env, "episodes": episodes, "seed": seed}
-    found = basisforge.evaluate(policy, log, gamma=gamma, **more, **options).to_json()
+    found = basisforge.evaluate(policy, log, against, gamma, **more, **options).to_json()
     print(json.dumps(found, indent=1) if as_json else describe_result(found))
 
 

@@ -30,11 +30,18 @@ def describe_log(found: Mapping[str, Any]) -> str:
 
 
 def describe_result(found: Mapping[str, Any]) -> str:
+    from basisforge.foundation.intervals import Interval  # SciPy would slow `--help` down
+
     lines = []
-    if found["logged"] or not found["simulated"]:
-        lines.append(textwrap.fill(f"Verdict: {found['verdict']}. {found['reason']}", 96))
+    if found["gain"] or not found["simulated"]:
+        lines.append(_filled(f"Verdict: {found['verdict']}. {found['reason']}"))
+    if single := found["single_action"]:
+        gain = Interval(**single["gain"])
+        lines.append(
+            _filled(f"Over the best single action, {single['action']!r}, it gains {gain}.")
+        )
     for name, ends in found["simulated"].items():
-        lines.append("Simulated {}: {value:.4g} ({low:.4g} to {high:.4g})".format(name, **ends))
+        lines.append(f"Simulated {name}: {Interval(**ends)}")
     if "method" in found:
         unit = "rules" if found["method"] in ("mhpi", "ifdd") else "features"
         lines.append(f"Chosen: {found['method']}, with {found['features']:,} {unit}.")
@@ -44,6 +51,10 @@ def describe_result(found: Mapping[str, Any]) -> str:
         header = f"{kind.title()}{owner}", "Rows", "Favours"
         lines += ["", *_aligned([header, *map(_effect, effects)])]
     return "\n".join(lines + _notes(found.get("notes", ())))
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), 96)
 
 
 def _effect(effect: Mapping[str, Any]) -> tuple[Any, ...]:

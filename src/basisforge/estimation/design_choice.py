@@ -13,7 +13,6 @@ from basisforge.solvers.designs import (
     radial_design,
     table_design,
 )
-from basisforge.solvers.problem import Steps
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.regression import regression
 from basisforge.solvers.training import Training
@@ -45,11 +44,12 @@ def held_out_errors(
     data, errors = training.transitions, []
     held_out = data.folds(4, rng) == 0
     state = training.distinct[1][data.state]
-    steps = Steps.of(data)._replace(state=state, counts=~held_out + 1e-9)
+    counts = training.steps.counts
+    steps = training.steps._replace(state=state, counts=counts * ~held_out + 1e-9)
     for design in designs:
         batch = training.batch(design.features)._replace(steps=steps)
         problem = design.recipe(training).problem([batch], design.features.k)
         weights = regression(problem)(batch.project(targets)[:, :, None])[:, :, 0]
         guesses = action_values(batch.rows, weights).clip(*training.bounds)
-        errors.append((guesses[state, data.actions] - targets)[held_out] ** 2)
+        errors.append((counts * (guesses[state, data.actions] - targets) ** 2)[held_out])
     return np.array(errors)

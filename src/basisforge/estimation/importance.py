@@ -1,14 +1,14 @@
-"""Estimates that reweight logged steps: importance sampling, and the doubly robust estimate."""
+"""Importance sampling: the logged rewards, weighted by how likely a policy is to meet them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from basisforge.estimation.estimator import Estimator
+from basisforge.estimation.logged import Logged
 from basisforge.foundation.arrays import Array
+from basisforge.policy.protocol import Policy
 from basisforge.transitions.data import Transitions
-
-# Past the step where fewer episodes than this carry the weight, a correction is only noise.
-LEAST_EFFECTIVE = 20
 
 
 class Weights(NamedTuple):
@@ -44,23 +44,24 @@ def importance_weights(data: Transitions, choices: Array, probabilities: Array) 
     return Weights(step, ratios / weight[step], weight**2 / totals(ratios**2).clip(1e-300))
 
 
-def weighted_importance(data: Transitions, weights: Weights, gamma: float) -> Array:
-    """Return each episode's term of per-decision weighted importance sampling; their mean is it."""
-    return data.episodes * np.bincount(
-        data.episode, gamma**weights.step * weights.share * data.rewards
-    )
+class ImportanceSampling(Estimator):
+    """Per-decision, and weighted (Precup, Sutton and Singh, 2000)."""
 
+    def __init__(self, logged: Logged) -> None:
+        self.logged = logged
 
-def doubly_robust(
-    data: Transitions, weights: Weights, gamma: float, choices: Array, values: Array
-) -> Array:
-    """Return each episode's fitted value, corrected by its weighted TD errors."""
-    own = values[np.arange(len(values)), choices]
-    errors = (
-        data.rewards
-        + gamma * own[data.next_state] * ~data.terminated
-        - values[data.state, data.actions]
-    )
-    trusted = np.minimum.accumulate(weights.effective >= LEAST_EFFECTIVE)[weights.step]
-    corrections = np.bincount(data.episode, gamma**weights.step * weights.share * trusted * errors)
-    return own[data.state[data.first_steps]] + data.episodes * corrections
+    def __call__(self, policy: Policy) -> Array:
+        return self.weighted_sums(self.weights(policy), self.logged.data.rewards)
+
+    def weights(self, policy: Policy) -> Weights:
+        logged = self.logged
+        return importance_weights(logged.data, logged.choices(policy), logged.probabilities)
+
+    def weighted_sums(self, weights: Weights, values: Array) -> Array:
+        data, discounts = self.logged.data, self.logged.gamma**weights.step
+        return data.episodes * np.bincount(data.episode, discounts * weights.share * values)
+
+    def extra_standard_error(self, policy: Policy) -> float:
+        """Return the error of a mean over only the episodes that follow the policy throughout."""
+        spread = self.logged.data.returns(self.logged.gamma).std()
+        return float(spread / max(self.weights(policy).sample_size, 1) ** 0.5)

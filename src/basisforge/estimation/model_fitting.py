@@ -2,17 +2,18 @@
 
 import itertools
 import math
+from functools import cached_property
 
 import numpy as np
 
-from basisforge.domains.learned import LearnedDynamics, LearnedSimulator
-from basisforge.estimation.fitted_value import full_horizon
+from basisforge.domains.learned import LearnedDynamics
 from basisforge.features.bases import polynomial
-from basisforge.features.layers import Inputs, chained
+from basisforge.features.layers import chained
+from basisforge.features.screening import screened_inputs
 from basisforge.foundation.arrays import Array
-from basisforge.simulation.rollouts import Rollouts
+from basisforge.foundation.grouping import distinct_rows
+from basisforge.solvers.problem import return_bounds
 from basisforge.solvers.regression import pooled_ridge
-from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _MOST_TERMS, _STEPS_A_TERM, _MOST_STEPS = 130, 6, 20_000
@@ -29,9 +30,8 @@ def moving_columns(data: Transitions) -> Array:
     return np.flatnonzero(((before != after) & ~(np.isnan(before) & np.isnan(after))).any(axis=0))
 
 
-def can_model(training: Training) -> bool:
+def can_model(data: Transitions) -> bool:
     """Say whether what changes is numbers that seldom repeat, with every action always legal."""
-    data = training.transitions
     if data.schema.image or data.legal is not None or (~data.terminated).sum() < 100:
         return False
     if sum(len(column.labels) or 1 for column in data.schema.columns) > _MOST_INPUTS:
@@ -40,16 +40,21 @@ def can_model(training: Training) -> bool:
     used = np.r_[data.state, data.next_state[~data.terminated]]
     numbers = all(data.schema.columns[i].kind == "number" for i in moving)
     complete = not np.isnan(data.observations[:][used][:, moving]).any()
-    return numbers and complete and len(moving) > 0 and len(training.distinct[0]) > len(data) / 3
+    return (
+        numbers
+        and complete
+        and len(moving) > 0
+        and len(distinct_rows(data.observations[:])[0]) > len(data) / 3
+    )
 
 
 class ModelFit:
     """Polynomials for each action's change and reward, and a logistic model of ending."""
 
-    def __init__(self, training: Training, inputs: Inputs, rng: np.random.Generator) -> None:
-        data = self.data = training.transitions.thinned(_MOST_STEPS)
-        self._worst = training.bounds[0]
-        self._inputs = inputs
+    def __init__(self, log: Transitions, gamma: float, rng: np.random.Generator) -> None:
+        data = self.data = log.thinned(_MOST_STEPS)
+        self._worst = return_bounds(log, gamma)[0]
+        self.inputs = inputs = screened_inputs(log)
         self._going = ~data.terminated
         self._moving = moving = np.intersect1d(moving_columns(data), inputs.column[1:])
         self._before = data.observations[:][data.state]
@@ -80,6 +85,19 @@ class ModelFit:
     def is_random(self) -> bool:
         """Whether chance plays a part, so that a value takes many episodes to measure."""
         return bool(self._noisy.mean() >= 0.5)
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether nearly every step's change, reward and ending is predicted closely."""
+        if self.is_random or not len(self._moving):
+            return False
+        data, model, going = self.data, self.dynamics(), self._going
+        along, last = self._predict(model.motion[:, -2:]).T
+        misses = np.abs(np.where(going, along, last) - data.rewards)
+        for steps in (going, ~going):
+            if steps.any() and np.quantile(misses[steps], 0.8) > _CLOSE * data.rewards.std() + 1e-9:
+                return False
+        return self._ends_exactly
 
     def dynamics(self, weights: Array | None = None) -> LearnedDynamics:
         """Return the model, with steps counted `weights` times. To leave the log is the worst."""
@@ -120,7 +138,7 @@ class ModelFit:
         )
 
     def _set_form(self, degree: int, pooling: float) -> None:
-        self._features = polynomial(self._inputs, degree)
+        self._features = polynomial(self.inputs, degree)
         self._pooling = pooling
         self._terms = self._features.rows(self._before).dense()
 
@@ -152,7 +170,7 @@ class ModelFit:
             sums[action] = weighted @ (values[rows] - mean)
         # The fewer the steps, the nearer the fit stays to the mean.
         ridge = np.r_[1e-3, np.full(k - 1, actions * k / (weights.sum() + 1))]
-        own = np.diag(np.where(np.arange(k) < self._inputs.width, ridge, ridge + self._pooling))
+        own = np.diag(np.where(np.arange(k) < self.inputs.width, ridge, ridge + self._pooling))
         fitted = pooled_ridge(grams + own, own, np.diag(ridge))(sums)
         fitted[:, 0] += mean
         return np.ascontiguousarray(fitted.transpose(0, 2, 1))
@@ -168,8 +186,9 @@ class ModelFit:
         from sklearn.linear_model import LogisticRegression  # a second's import, so only here
 
         data = self.data
-        linear = self._inputs.width
+        linear = self.inputs.width
         actions = len(self.data.schema.actions)
+        self._ends_exactly = True
         if not (data.terminated * weights).any():
             return np.tile(np.eye(terms.shape[1])[0] * -50, (actions, 1))
         own = np.eye(actions)[data.actions][:, :, None] * terms[:, None, :linear]
@@ -182,7 +201,8 @@ class ModelFit:
         odds[:, :linear] += found[terms.shape[1] :].reshape(actions, linear)
         # If a boundary parts the ends from the other steps, ending is no matter of chance.
         mistakes = weights @ ((design @ found > 0) != data.terminated)
-        return odds * (20 if mistakes < 0.25 * weights @ data.terminated else 1)
+        self._ends_exactly = bool(mistakes < 0.25 * weights @ data.terminated)
+        return odds * (20 if self._ends_exactly else 1)
 
 
 def _deviation(values: Array) -> Array:
@@ -190,7 +210,7 @@ def _deviation(values: Array) -> Array:
     return ((values / unit).std(axis=0) + 1e-9) * unit
 
 
-def model_rollouts(training: Training, dynamics: LearnedDynamics) -> Rollouts:
-    horizon = full_horizon(training.transitions, training.gamma)
-    simulator = LearnedSimulator(columns=training.schema, fitted=dynamics, horizon=horizon)
-    return Rollouts(simulator, training.schema, training.gamma)
+def exact_model(data: Transitions, gamma: float, rng: np.random.Generator) -> ModelFit | None:
+    """Return a model of the log if chance plays no part in it, as in much of classic control."""
+    fit = ModelFit(data, gamma, rng) if can_model(data) else None
+    return fit if fit and fit.is_exact else None

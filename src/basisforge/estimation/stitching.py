@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from basisforge.estimation.estimator import Estimator
+from basisforge.estimation.logged import Logged
 from basisforge.features.bases import table_inputs
 from basisforge.features.layers import apply_layer
 from basisforge.features.rows import NONE
@@ -12,23 +14,16 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import inlined, kernel
 from basisforge.foundation.grouping import distinct_rows
 from basisforge.policy.protocol import Policy
-from basisforge.transitions.data import Transitions
 
 _NEIGHBOURS, _MOST_EPISODES = 16, 200
-
-
-class Stitched(NamedTuple):
-    values: Array  # for each rebuilt episode
-    exact: float  # the share of its steps that needed no jump
 
 
 class _Stock(NamedTuple):
     """The logged steps, in a pile for each action and distinct point."""
 
-    tops: Array  # (piles + 1,) where each begins, in the three arrays below
+    tops: Array  # (piles + 1,) where each begins, in the two arrays below
     rewards: Array
     successors: Array  # observations, or NONE after a true end
-    origins: Array  # points
     points: Array  # each observation's
     entries: Array  # (points, actions): a row of `near`, or 0 if none was looked up yet
     near: Array  # (entries, neighbours): piles, nearest first, and NONE past the last
@@ -38,19 +33,17 @@ class _Walk(NamedTuple):
     states: Array  # each episode's observation, or NONE once it has ended
     values: Array
     used: Array  # how many steps each pile has given
-    tally: Array  # the steps that needed a jump, and those that did not
 
 
-class Stitching:
+class Stitching(Estimator):
     """Rebuilds episodes from logged steps: each the nearest unused one with the right action.
 
     The episodes advance together, so that their neighbours are looked up together, and only once.
     """
 
-    def __init__(
-        self, data: Transitions, gamma: float, horizon: int, rng: np.random.Generator
-    ) -> None:
-        self._data, self._gamma, self._horizon = data, float(gamma), horizon
+    def __init__(self, logged: Logged) -> None:
+        self._logged, data, rng = logged, logged.data, logged.rng
+        self._gamma, self._horizon = logged.gamma, logged.horizon
         inputs = apply_layer(table_inputs(data), data.observations[:])
         actions = len(data.schema.actions)
         first, points = distinct_rows(inputs)
@@ -65,7 +58,6 @@ class Stitching:
             np.append(tops, len(data)),
             data.rewards[order],
             np.where(data.terminated, NONE, data.next_state)[order],
-            origins[order],
             points,
             np.zeros((len(first), actions), np.int32),
             np.empty((1, _NEIGHBOURS), np.int32),
@@ -75,17 +67,14 @@ class Stitching:
         self._starts = data.state[rng.permutation(data.first_steps)[:count]]
 
     def __call__(self, policy: Policy) -> Array:
-        return self.rebuild(policy).values
-
-    def rebuild(self, policy: Policy) -> Stitched:
-        choices = policy.choose(self._data.observations, self._data.legal)
+        choices = self._logged.choices(policy)
         t = 0
         used = np.zeros(len(self._stock.tops), np.int64)
-        walk = _Walk(self._starts.copy(), np.zeros(len(self._starts)), used, np.zeros(2))
+        walk = _Walk(self._starts.copy(), np.zeros(len(self._starts)), used)
         while (t := _advance(self._stock, choices, walk, self._gamma, t, self._horizon)) != NONE:
             going = walk.states[walk.states != NONE]
             self._look_up(self._stock.points[going], choices[going])
-        return Stitched(walk.values, float(walk.tally[1] / walk.tally.sum()))
+        return walk.values
 
     def _look_up(self, points: Array, actions: Array) -> None:
         if self._looked_up + len(points) > len(near := self._stock.near):
@@ -117,11 +106,10 @@ def _advance(
             if state != NONE:
                 near = stock.near[stock.entries[stock.points[state], choices[state]]]
                 if near[0] == NONE:  # the log never took this action
-                    walk.states[episode], walk.tally[0] = NONE, walk.tally[0] + 1
+                    walk.states[episode] = NONE
                     continue
                 step = _take(stock.tops, near, walk.used)
                 walk.values[episode] += discount * stock.rewards[step]
-                walk.tally[int(stock.origins[step] == stock.points[state])] += 1
                 walk.states[episode] = stock.successors[step]
     return NONE
 

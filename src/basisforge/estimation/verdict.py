@@ -1,77 +1,116 @@
-"""Whether a policy beats the log's own, in a word and in a sentence."""
+"""Whether a policy beats the log, or another policy: in a word, a sentence and figures."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
 
-import numpy as np
+from pydantic import TypeAdapter
 
-from basisforge.estimation.holdout import LEAST_EPISODES
-from basisforge.foundation.intervals import Interval
+from basisforge.foundation.intervals import Interval, spelled
+from basisforge.transitions.schema import Label
+
+ASSUMPTION = (
+    "The columns hold everything that the logged decisions and their outcomes depended on. If "
+    "something unrecorded swayed both, no estimate from the log can be trusted."
+)
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """What an estimate rests on."""
+
+    episodes: int = 0  # that judged
+    estimators: dict[str, float] = field(default_factory=dict)  # the policy's value by each
+    method: str | None = None
+    cross_fitted_forward: bool = False
+    effective_sample_size: float | None = None  # in steps
+    unsupported_share: float | None = None  # of the value, where the log cannot check it
+    probabilities: Literal["logged", "estimated"] | None = None
+    assumes: str | None = None
+
+
+@dataclass(frozen=True)
+class SingleAction:
+    """The best policy that always takes one action, and the judged policy's gain over it."""
+
+    action: Label
+    estimate: Interval
+    gain: Interval
+
+
+@dataclass(frozen=True, repr=False)
 class Verdict:
+    """What the evidence says of a policy. Each interval has a `value`, a `low` and a `high`.
+
+    Attributes:
+        verdict: `better` or `worse` where the 95% interval of `gain` excludes 0, or `cannot_tell`.
+        reason: the same in a few sentences.
+        gain: the policy's value less that of the log, or of `against`. None if the log cannot say.
+        estimate: the policy's value, or None likewise.
+        logged: the value of the logged decisions.
+        against: the value of the policy that it was compared with, if one was given.
+        single_action: the best policy of one action, and the gain over that.
+        prediction: the value in a model, where too few logged steps check that for an interval.
+        simulated: in a simulator, the mean return, steps and success.
+        gamma: the discount behind the values.
+        evidence: how many episodes judged, by which method, and the overlap.
+
+    Example:
+        >>> verdict = basisforge.evaluate(lambda patient: "low", "data/clinic.csv", gamma=0.9)
+        >>> verdict.gain.low < verdict.gain.value < verdict.gain.high
+        True
+    """
+
     verdict: Literal["better", "worse", "cannot_tell"]
     reason: str
+    gain: Interval | None = None
     estimate: Interval | None = None
     logged: Interval | None = None
-    evidence: dict[str, Any] = field(default_factory=dict)
-
-    gamma: float | None = None
+    against: Interval | None = None
+    single_action: SingleAction | None = None
+    prediction: float | None = None
     simulated: dict[str, Interval] = field(default_factory=dict)
+    gamma: float | None = None
+    evidence: dict[str, Any] = field(
+        default_factory=lambda: asdict(Evidence())
+    )  # an `Evidence`, by name
 
-    def metrics(self) -> dict[str, float]:
-        if self.estimate is None or self.logged is None:
-            return {}
-        ends = dict(zip(("value", "value_low", "value_high"), self.estimate, strict=True))
-        return ends | {"logged_value": self.logged.value, "better": float(self.verdict == "better")}
-
-    def to_json(self) -> dict[str, Any]:
-        ends = {"estimate": self.estimate, "logged": self.logged}
-        return (
-            vars(self)
-            | {name: each and each._asdict() for name, each in ends.items()}
-            | {"simulated": {k: v._asdict() for k, v in self.simulated.items()}}
-        )
+    def __repr__(self) -> str:
+        return f"Verdict: {self.verdict}. {self.reason}"
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Verdict":
-        ends: Any = {
-            name: stored[name] and Interval(**stored[name]) for name in ("estimate", "logged")
-        }
-        return cls(**stored | ends | {"simulated": {}})
-
-
-def too_few_episodes() -> Verdict:
-    reason = (
-        f"The log has too few episodes to set {LEAST_EPISODES} aside, so the policy was not judged."
-    )
-    return Verdict("cannot_tell", reason)
-
-
-def compare(estimate: Interval, logged: Interval, basis: str, evidence: dict[str, Any]) -> Verdict:
-    """Return the verdict from the interval of the difference."""
-    gain = estimate.value - logged.value
-    rounding = 1e-6 * max(abs(estimate.value), abs(logged.value))
-    below = np.hypot(estimate.value - estimate.low, logged.high - logged.value) + rounding
-    above = np.hypot(estimate.high - estimate.value, logged.value - logged.low) + rounding
-    facts = (
-        f"On {basis}, the policy is worth {_spelled(estimate)}, against {_spelled(logged)} for the "
-        "logged decisions"
-    )
-    if gain > below or -gain > above:
-        verdict: Any = "better" if gain > 0 else "worse"
-        return Verdict(
-            verdict, f"{facts}: a gap too large to be chance.", estimate, logged, evidence
+    def of(
+        cls, gain: Interval, estimate: Interval, other: Interval, rival: str, basis: str
+    ) -> Self:
+        """Return the verdict from the interval of a gain over `rival`, whose value is `other`."""
+        rounding = 1e-9 * max(abs(estimate.value), abs(other.value))
+        word: Any = "better" if gain.low > rounding else "worse" if gain.high < -rounding else None
+        value, low, high = spelled(*gain)
+        worth, theirs = spelled(estimate.value, other.value)
+        reason = (
+            f"On {basis}, its gain over {rival} is {value} an episode, with a 95% interval of "
+            f"{low} to {high}. It is worth {worth}, against {theirs}."
         )
-    why = "too close to call with this much data"
-    if evidence.get("unsupported_share", 0) > 0.1:
-        why = "the policy often does what the log almost never tried"
-    return Verdict("cannot_tell", f"{facts}: {why}.", estimate, logged, evidence)
+        if word is None:
+            reason += " That is too close to call with this much data."
+        return cls(word or "cannot_tell", reason, gain, estimate)
+
+    def metrics(self) -> dict[str, float]:
+        found = {"better": float(self.verdict == "better")}
+        for name, ends in (("value", self.estimate), ("gain", self.gain)):
+            if ends:
+                found |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
+        return found | ({"logged_value": self.logged.value} if self.logged else {})
+
+    def to_json(self) -> dict[str, Any]:
+        return _plain(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return TypeAdapter(cls).validate_python(stored)
 
 
-def _spelled(interval: Interval) -> str:
-    value, low, high = (
-        f"{end:,.0f}" if abs(end) >= 1000 else f"{end + 0.0:.3g}" for end in interval
-    )
-    return f"{value} ({low} to {high})"
+def _plain(item: Any) -> Any:
+    if isinstance(item, Interval):
+        return item._asdict()
+    parts = vars(item) if isinstance(item, Verdict | SingleAction) else item
+    return {name: _plain(part) for name, part in parts.items()} if isinstance(parts, dict) else item

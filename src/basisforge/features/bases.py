@@ -76,9 +76,9 @@ def _averaged(seeds: Array, points: Array, episode: Array, least: int) -> Array:
     """Move each seed to the mean of the nearest points of `least` episodes (microaggregation)."""
     if least == 1 or len(np.unique(episode)) < least:
         return seeds if least == 1 else seeds[:0]
-    centres = []
-    for distances in (points**2).sum(axis=1) - 2 * seeds @ points.T:
-        order = distances.argsort(kind="stable")
-        nearest = np.sort(np.unique(episode[order], return_index=True)[1])[:least]
-        centres.append(points[order[nearest]].mean(axis=0))
-    return np.array(centres)
+    distances = (points**2).sum(axis=1) - 2 * seeds @ points.T
+    _, firsts, own = np.unique(episode, return_index=True, return_inverse=True)
+    nearest = np.minimum.reduceat(distances, firsts, axis=1)
+    nearest[nearest > np.partition(nearest, least - 1)[:, least - 1 : least]] = np.nan
+    chosen = distances == nearest[:, own]
+    return chosen @ points / chosen.sum(axis=1, keepdims=True)

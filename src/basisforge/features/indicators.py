@@ -10,6 +10,7 @@ from basisforge.features.sparse import SparseActor, sparse_rows
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import compiled_methods, kernel
 from basisforge.foundation.errors import InputError
+from basisforge.foundation.grouping import distinct_rows
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.schema import Schema
@@ -25,11 +26,11 @@ class Indicators(NamedTuple):
         if transitions.schema.image:
             raise InputError("indicators need columns, not images: set `observe: state`")
         seen = transitions.observations[transitions.state]
-        states, group = np.unique(
-            np.where(np.isnan(seen), np.inf, seen), return_inverse=True, axis=0
-        )
-        counts = transitions.episode_counts(group.ravel(), len(states))
-        states = states[counts >= transitions.min_episodes]
+        seen = np.where(np.isnan(seen), np.inf, seen) + 0.0
+        first, group = distinct_rows(seen)
+        shared = transitions.episode_counts(group, len(first)) >= transitions.min_episodes
+        states = seen[first[shared]]
+        states = states[np.lexsort(states.T[::-1])]
         check_size(len(states))
         return cls(states)
 

@@ -26,6 +26,9 @@ class Inputs(NamedTuple):
     def width(self) -> int:
         return len(self.kind)
 
+    def only(self, kept: Array) -> "Inputs":
+        return Inputs._make((*(field[kept] for field in self[:4]), self.limit))
+
     def names(self, schema: Schema) -> list[str]:
         names = []
         for kind, place, centre in zip(self.kind, self.column, self.centre, strict=True):

@@ -18,6 +18,7 @@ FEATURE_MAPS = Catalogue(
         "Indicators": "basisforge.features.indicators:Indicators",
         "DenseFeatures": "basisforge.features.dense:DenseFeatures",
         "Inputs": "basisforge.features.layers:Inputs",
+        "Leaves": "basisforge.features.tree:Leaves",
         "Products": "basisforge.features.layers:Products",
         "RadialBasis": "basisforge.features.layers:RadialBasis",
         "Bumps": "basisforge.features.layers:RadialBasis",  # its name in format version 1
@@ -25,7 +26,7 @@ FEATURE_MAPS = Catalogue(
 )
 
 
-_LEARNED_ARRAYS = ("centres", "states", "projection")
+_LEARNED_ARRAYS = ("centres", "states", "projection", "threshold")
 
 
 class Actor(Protocol):

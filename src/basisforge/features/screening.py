@@ -49,7 +49,7 @@ def screened_inputs(transitions: Transitions) -> Inputs:
     kept = linked[inputs.column] | (np.arange(inputs.width) == 0)
     if kept.sum() == 1:
         return inputs
-    return Inputs._make((*(field[kept] for field in inputs[:4]), inputs.limit))
+    return inputs.only(kept)
 
 
 def _p_values(terms: Array, source: Array, outcomes: Array) -> Array:

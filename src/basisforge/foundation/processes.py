@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from multiprocessing import parent_process
 from threading import Thread
-from typing import Any
+from typing import Any, Literal
 
 from threadpoolctl import ThreadpoolController
 
@@ -34,13 +34,14 @@ def _end_with_parent() -> None:
     Thread(target=watch, args=[parent_process()], daemon=True).start()
 
 
-def one_thread() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread, which gives the same numbers on any number of cores."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+def one_thread(kind: Literal["blas", "openmp"] = "blas") -> AbstractContextManager[Any]:
+    """Hold a library to one thread, which gives the same numbers on any number of cores."""
+    return _thread_pools(kind).limit(limits=1, user_api=kind)
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+def _thread_pools(kind: str) -> ThreadpoolController:
+    """Only libraries that are loaded can be found, so scikit-learn's is looked for on its own."""
+    import scipy.linalg  # noqa: F401
 
     return ThreadpoolController()

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from basisforge.domains.simulator import Simulator
 from basisforge.features.bases import table_inputs
@@ -16,9 +16,9 @@ from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Positive, Whole
+from basisforge.learners.advantages import improve
 from basisforge.learners.base import Learner
-from basisforge.learners.choice.comparison import Comparison
-from basisforge.learners.choice.preference import Entry, in_order_of_preference
+from basisforge.learners.choice.comparison import Comparison, by_model
 from basisforge.learners.choice.scorers import choose
 from basisforge.learners.encoder.encodings import Choice, Encodings
 from basisforge.learners.encoder.learner import LinearEncoder
@@ -33,6 +33,12 @@ from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _PROPOSALS, _MOST_RULES, _ENCODED = 20, 10, 25
+
+
+class Entry(NamedTuple):
+    method: str
+    policy: LinearPolicy
+    design: Design | None = None  # None where no solver on fixed features made the policy
 
 
 class Auto(Learner):
@@ -54,21 +60,26 @@ class Auto(Learner):
     """Start nothing new after about this long. The result then depends on the machine's speed."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
-        if is_wide(transitions.schema):
+        from_log = simulator is None and self.estimator == "auto"
+        if transitions.schema.image or (is_wide(transitions.schema) and not from_log):
             return self._encoded(transitions, simulator)
         deadline = time.perf_counter() + (self.seconds or math.inf)
-        whole = self.training(transitions, simulator)
-        comparison = self.comparison(whole, simulator)
+        whole, rng = self.training(transitions, simulator), stream(self.seed, "comparison")
+        comparison = (
+            by_model(whole, rng, exact=True) if from_log else self.comparison(whole, simulator)
+        )
+        if comparison is None:
+            return improve(whole, rng, self._cap).policy
         halfway = time.perf_counter() / 2 + deadline / 2
-        entries = [Entry("mhpi", self._rules(whole, comparison, halfway))]
+        entries = [Entry("mhpi", self._rules(comparison, halfway))]
         inputs = screened_inputs(comparison.training.transitions)
         designs = list(self._designs(comparison.training, inputs))
         for method, design in progress(designs, "trying bases"):
             if time.perf_counter() < deadline and design.features.learned <= self._cap:
                 entries.append(Entry(method, self.solve(comparison.training, design), design))
-        if comparison.estimator == "model" and time.perf_counter() < deadline:
+        if comparison.rolls_out and not comparison.simulated and time.perf_counter() < deadline:
             entries += self._tuned(entries, comparison, inputs)
-        entries = in_order_of_preference(entries, comparison, stream(self.seed, "folds"))
+        entries[1:] = sorted(entries[1:], key=lambda entry: entry.policy.features.learned)
         policies = [entry.policy for entry in entries]
         best = entries[choose(policies, comparison.scorers)]
         chosen = best.policy
@@ -106,12 +117,12 @@ class Auto(Learner):
         policy = LinearEncoder(**self._shared(), **sizes).learn(transitions, simulator)
         return replace(policy, method="encoder")
 
-    def _rules(self, whole: Training, comparison: Comparison, deadline: float) -> LinearPolicy:
+    def _rules(self, comparison: Comparison, deadline: float) -> LinearPolicy:
         rules = int(min(_MOST_RULES, self._cap))
         settings = MHPI(
             **self._shared(), proposals=_PROPOSALS, chains=1, max_rules=rules, finalists=6
         )
-        return search(settings, whole, comparison, Budget(deadline=deadline))
+        return search(settings, comparison, Budget(deadline=deadline))
 
     def _tuned(self, entries: list[Entry], comparison: Comparison, inputs: Inputs) -> list[Entry]:
         training, scorer = comparison.training, comparison.scorers.search

@@ -6,26 +6,33 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
+from pydantic import field_validator
+
 from basisforge.domains.simulator import Simulator, check_simulator
-from basisforge.estimation.behaviour import estimate_support
+from basisforge.estimation.doubly_robust import DoublyRobust
+from basisforge.estimation.estimator import ESTIMATORS
+from basisforge.estimation.support import estimate_support
 from basisforge.foundation.compiled import stopwatch
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.processes import one_thread
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
-from basisforge.learners.choice.comparison import Comparison, comparison_from_log
+from basisforge.learners.advantages import improve
+from basisforge.learners.choice.comparison import (
+    Comparison,
+    by_advantages,
+    by_model,
+    comparison_by,
+    in_simulator,
+)
 from basisforge.learners.choice.scorers import Scorers
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.recipes import Design, Solver
 from basisforge.solvers.training import Training
-from basisforge.transitions.data import Transitions, check_transitions
+from basisforge.transitions.data import DEFAULT_GAMMA, Transitions, check_transitions
 from basisforge.transitions.digests import EpisodeDigests
 from basisforge.transitions.recoding import without_rare_labels
-
-DEFAULT_GAMMA = 0.99
-# Candidates are compared on at most so many steps. The winner is solved again on all of them.
-SIMULATED_STEPS = 1_000_000
 
 
 class Learner(Settings):
@@ -40,6 +47,8 @@ class Learner(Settings):
 
     name: ClassVar[str] = ""
     paper: ClassVar[Mapping[str, Any]] = {}
+    # Whether it learns a log's advantages, adjusted for confounding, in place of its values.
+    adjusts: ClassVar[bool] = False
     size_option: ClassVar[str] = "max_features"  # what `--max-features` sets
 
     preset: Literal["paper"] | None = None
@@ -57,10 +66,9 @@ class Learner(Settings):
     support: Probability | None = None
     """Choose only actions that the log takes at least this often, relative to its favourite in that
     situation. By default 0 with a simulator, and else from 0.3 down to 0.02 as the log grows."""
-    estimator: Literal["auto", "model", "fitted-q", "doubly-robust", "importance", "stitching"] = (
-        "auto"
-    )
-    """What scores candidates. `auto` is the simulator, or else what suits the log."""
+    estimator: str = "auto"
+    """What scores candidates: `model`, `fitted-q`, `doubly-robust`, `double-rl`, `importance`,
+    `stitching`, or your own `module:Class`. `auto` is the simulator, or else what suits the log."""
     observe: Literal["observation", "state"] = "observation"
     """`state` shows the learner the true state behind a domain's images."""
 
@@ -119,12 +127,28 @@ class Learner(Settings):
     def comparison(self, training: Training, simulator: Simulator | None) -> Comparison:
         """Return what compares this learner's candidates: rollouts, or estimates from the log."""
         data, rng = training.transitions, stream(self.seed, "comparison")
-        if simulator is None or self.estimator != "auto":
-            return comparison_from_log(
-                training, training.support or estimate_support(data, rng), self.estimator, rng
-            )
-        scorers = Scorers.simulated(Rollouts(simulator, data.schema), self.seed, None, data)
-        return Comparison(training.sampled(SIMULATED_STEPS), scorers, "rollouts")
+        if self.estimator != "auto":
+            return comparison_by(ESTIMATORS.load(self.estimator), training, rng)
+        if simulator is not None:
+            scorers = Scorers.simulated(Rollouts(simulator, data.schema), self.seed, None, data)
+            return in_simulator(training, scorers)
+        if found := by_model(training, rng, exact=self.adjusts):
+            return found
+        if not self.adjusts or data.schema.image:
+            return comparison_by(DoublyRobust, training, rng)
+        _, problem, logged = improve(training, rng)
+        return by_advantages(problem, logged, rng)
+
+    def for_another_sample(self) -> Self:
+        """Return the learner without anything that ties it to one sample."""
+        return self
+
+    @field_validator("estimator")
+    @classmethod
+    def _known_estimator(cls, name: str) -> str:
+        if name.lower() != "auto":
+            ESTIMATORS.address(name)
+        return name if ":" in name else name.lower()
 
     def iterates(self, training: Training, design: Design) -> Iterator[LinearPolicy]:
         """Yield the solver's policies on these features, and last its final one."""

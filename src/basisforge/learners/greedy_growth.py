@@ -28,6 +28,7 @@ class GreedyGrowth(Learner):
     """Grows conjunctions, and keeps the fewest that do as well as any on validation episodes."""
 
     paper: ClassVar[Mapping[str, Any]] = {"iterations": 5}
+    adjusts: ClassVar[bool] = True
     nests: ClassVar[bool]  # whether a discovered feature may be part of a later one
 
     solver: Solver = "lspi"
@@ -38,9 +39,10 @@ class GreedyGrowth(Learner):
     """Buckets for each number that has no cut points of its own."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
-        whole = self.training(transitions, simulator)
         primitives = primitive_features(transitions, self.buckets)
-        training, scorers, _ = self.comparison(whole, simulator)
+        whole, training, scorers, *_ = self.comparison(
+            self.training(transitions, simulator), simulator
+        )
         recipes = [
             Recipe(
                 training,

@@ -1,10 +1,11 @@
 """The config file."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
+from basisforge.foundation.errors import choices
 from basisforge.foundation.settings import Count, Probability, Settings, Whole, lowered
 from basisforge.simulation.samples import Samples
 
@@ -32,6 +33,8 @@ class Experiment(Settings):
     methods: Annotated[dict[str, Options], Field(min_length=1)]
     """A label of your choice for each method, with its `learner` and that learner's options, or
     with your own `policy`."""
+    against: str | None = None
+    """The label of one method. Each of the others is also compared with it, episode by episode."""
     runs: Annotated[Count, Field(le=100_000)] = 1
     """Independent repeats."""
     batch: Count = 10
@@ -40,6 +43,12 @@ class Experiment(Settings):
     """Episodes behind each metric."""
     model_errors: bool = False
     """Also report the reward, feature and Bellman errors, on a second sample from the simulator."""
+
+    @model_validator(mode="after")
+    def _against_a_method(self) -> Self:
+        if self.against is not None and self.against not in self.methods:
+            raise ValueError(f"`against` names no method. {choices(self.against, self.methods)}")
+        return self
 
 
 class Figures(Settings):

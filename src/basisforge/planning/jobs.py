@@ -90,6 +90,7 @@ class GivenPolicy:
 class EvaluateJob(BatchJob):
     transitions: str
     policies: str | GivenPolicy  # the folder of those learned, or the one given
+    against: str | GivenPolicy | None  # likewise, for the method that it is compared with
     episodes: int
     model_errors: Options | None  # how to draw a second sample for them
 
@@ -103,6 +104,7 @@ class Outline:
     unit: str
     sizes: list[int | None]
     methods: dict[str, GivenPolicy | None]  # None where it is learned
+    against: str | None
     runs: int
     batch: int
 

@@ -113,7 +113,14 @@ class _ExperimentJobs:
         }
         unit, name = samples.unit if samples else "steps", self._batch.experiment
         return Outline(
-            name, experiment.source, unit, sizes, given, experiment.runs, experiment.batch
+            name,
+            experiment.source,
+            unit,
+            sizes,
+            given,
+            experiment.against,
+            experiment.runs,
+            experiment.batch,
         )
 
     def _digest(self, stage: str, *modules: str, files: tuple[Path, ...] = ()) -> str:
@@ -182,23 +189,35 @@ class _ExperimentJobs:
     def _add_methods(self, batch: Batch, name: str, sample: str, drawn_as: Options | None) -> None:
         plan, collected = self._plan, ("collect", sample)
         transitions = plan.result(*collected)
+        keys = {
+            each: method_key(batch.experiment, each, batch.size_name, name)
+            for each in self._methods
+        }
+        policies: dict[str | None, str | GivenPolicy] = {}
         for label, method in self._methods.items():
-            key = method_key(batch.experiment, label, batch.size_name, name)
+            if isinstance(method, _Given):
+                policies[label] = method.policy
+            else:
+                learning = LearnJob(batch=batch, transitions=transitions, **method._asdict())
+                plan.add("learn", keys[label], learning, [collected])
+                policies[label] = plan.result("learn", keys[label])
+        for label, key in keys.items():
+            against = self._experiment.against if self._experiment.against != label else None
+            needed = {each: self._methods[each] for each in (label, against) if each is not None}
             tests = EvaluateJob(
-                code=self._evaluating,
+                code=self._evaluating
+                + "".join(m.code for m in needed.values() if isinstance(m, _Given)),
                 batch=batch,
                 transitions=transitions,
-                policies=plan.result("learn", key),
+                policies=policies[label],
+                against=policies.get(against),
                 episodes=self._experiment.test_episodes,
                 model_errors=drawn_as if self._experiment.model_errors else None,
             )
-            if isinstance(method, _Given):
-                tests = replace(tests, code=method.code, policies=method.policy)
-                plan.add("evaluate", key, tests, [collected])
-            else:
-                learning = LearnJob(batch=batch, transitions=transitions, **method._asdict())
-                plan.add("learn", key, learning, [collected])
-                plan.add("evaluate", key, tests, [("learn", key), collected])
+            learned = [
+                ("learn", keys[each]) for each, m in needed.items() if isinstance(m, _Learned)
+            ]
+            plan.add("evaluate", key, tests, [*learned, collected])
 
 
 def _add_figures(

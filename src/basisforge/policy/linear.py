@@ -53,6 +53,8 @@ class LinearPolicy(Policy):
     readable: "LinearPolicy | None" = None  # the best policy of rules, where `auto` chose another
     log: LogOrigin | None = None  # how its log was read
     learned_from: EpisodeDigests | Format1Split | None = None
+    # The same learner's policies from half of the episodes and a quarter, which the rest can judge.
+    earlier: tuple["LinearPolicy", ...] = ()
     diagnostics: Group = field(default_factory=Group)  # how learning went, such as MHPI's chain
     provenance: Mapping[str, Any] = field(default_factory=dict)  # the settings and seed used
 
@@ -128,6 +130,7 @@ def _to_tree(policy: LinearPolicy) -> Group:
         readable=policy.readable and _to_tree(policy.readable),
         log=policy.log and vars(policy.log),
         learned_from=policy.learned_from and Group(policy.learned_from._asdict()),
+        earlier=Group({str(place): _to_tree(each) for place, each in enumerate(policy.earlier)}),
         rules=policy.rules,
     )
 
@@ -140,6 +143,7 @@ def _from_tree(tree: Group) -> LinearPolicy:
         stored["support"] = from_tree(tree["support"], Support)
     if "readable" in tree:
         stored["readable"] = _from_tree(tree["readable"])
+    stored["earlier"] = tuple(map(_from_tree, tree.get("earlier", {}).values()))
     if "log" in tree:
         stored["log"] = LogOrigin(**tree["log"])
     if "learned_from" in tree:

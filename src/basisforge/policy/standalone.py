@@ -16,11 +16,13 @@ def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
     values, labels = _encode(observation), MODEL["actions"]
     allowed = [place for place, flag in enumerate(legal_flags(labels, legal, mask)) if flag]
     if support := MODEL["support"]:
-        habits = [
+        propensities = [
             a + b for a, b in zip(_run(support["layers"], values), support["offset"], strict=True)
         ]
-        favourite = max(habits[action] for action in allowed)
-        allowed = [a for a in allowed if habits[a] >= min(favourite, support["ratio"] * favourite)]
+        favourite = max(propensities[action] for action in allowed)
+        allowed = [
+            a for a in allowed if propensities[a] >= min(favourite, support["ratio"] * favourite)
+        ]
     worth, best = _run(MODEL["layers"], values), allowed[0]
     for action in allowed:
         if worth[action] > worth[best] + MODEL["tolerance"]:
@@ -95,7 +97,15 @@ def _radial_basis(layer: Any, values: list[float]) -> list[float]:
     return values[: layer["kept"]] + [math.exp(-distance) for distance in distances]
 
 
+def _leaves(layer: Any, values: list[float]) -> list[float]:
+    node = 0
+    while node >= 0:
+        node = layer["children"][node][values[layer["input"][node]] > layer["threshold"][node]]
+    return [float(leaf == -1 - node) for leaf in range(len(layer["input"]) + 1)]
+
+
 _LAYERS = {
+    "Leaves": _leaves,
     "Linear": _linear,
     "LogicalFeatures": _logical,
     "Indicators": _indicators,

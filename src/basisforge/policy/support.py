@@ -13,21 +13,21 @@ from basisforge.transitions.frames import Observations
 
 
 class Support(NamedTuple):
-    """A linear model of the log's habits. An action must have `ratio` of the favourite's score."""
+    """A model of the log's propensities. An action must have `ratio` of the favourite's."""
 
-    features: FeatureMap | None  # None where habits are taken to be the same everywhere
+    features: FeatureMap | None  # None where propensities are taken to be the same everywhere
     weights: Array  # (actions, k)
     offset: Array  # (actions,)
     ratio: float
 
-    def habits(self, observations: Observations) -> Array:
+    def propensities(self, observations: Observations) -> Array:
         """Return (rows, actions) scores, in proportion to how often each legal action is taken."""
         if self.features is None:
             return np.tile(self.offset, (len(observations), 1))
         return action_values(self.features.rows(observations), self.weights) + self.offset
 
     def allowed(self, observations: Observations, legal: Array) -> Array:
-        _narrow_rows(self.habits(observations), self.ratio, allowed := legal.copy())
+        _narrow_rows(self.propensities(observations), self.ratio, allowed := legal.copy())
         return allowed
 
     def guard(self) -> "Guard":
@@ -40,27 +40,27 @@ class Guard(NamedTuple):
     actor: Any
     offset: Array
     ratio: float
-    habits: Array
+    propensities: Array
 
     @kernel
     def narrow(self, observation: Array, legal: Array) -> None:
-        self.actor.values(observation, self.habits)
+        self.actor.values(observation, self.propensities)
         for action in range(len(legal)):
-            self.habits[action] += self.offset[action]
-        _narrow(self.habits, self.ratio, legal)
+            self.propensities[action] += self.offset[action]
+        _narrow(self.propensities, self.ratio, legal)
 
 
 @inlined
-def _narrow(habits: Array, ratio: float, legal: Array) -> None:
+def _narrow(propensities: Array, ratio: float, legal: Array) -> None:
     favourite = -np.inf
     for action in range(len(legal)):
         if legal[action]:
-            favourite = max(favourite, habits[action])
+            favourite = max(favourite, propensities[action])
     for action in range(len(legal)):
-        legal[action] &= habits[action] >= min(favourite, ratio * favourite)
+        legal[action] &= propensities[action] >= min(favourite, ratio * favourite)
 
 
 @kernel
-def _narrow_rows(habits: Array, ratio: float, legal: Array) -> None:
+def _narrow_rows(propensities: Array, ratio: float, legal: Array) -> None:
     for row in range(len(legal)):
-        _narrow(habits[row], ratio, legal[row])
+        _narrow(propensities[row], ratio, legal[row])

@@ -11,7 +11,7 @@ from basisforge.report.style import Drawing, colour, marker, panels, shortened
 
 
 def performance_figure(results: Results) -> Iterator[Drawing]:
-    metrics = [name for name in results.metrics if name not in ("features", "seconds")][:3]
+    metrics = [name for name in results.metrics if name not in ("features", "size", "seconds")][:3]
     if not metrics:
         return
     labels = [shortened(method.label) for method in results.methods]

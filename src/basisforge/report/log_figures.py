@@ -5,22 +5,24 @@ from typing import Any
 
 from matplotlib.ticker import FuncFormatter
 
-from basisforge.report.style import GREY, Drawing, colour, marker, panels
+from basisforge.report.style import GREY, Drawing, colour, marker, panels, shortened
 
-_METHODS = ("mhpi", "encoder", "linear", "quadratic", "rbf", "table")
+_METHODS = ("mhpi", "encoder", "linear", "quadratic", "rbf", "table", "steps", "constant")
 
 
 def log_figures(summary: Mapping[str, Any], suffix: str = "") -> Iterator[Drawing]:
-    if summary["estimate"] and summary["logged"]:
-        figure, (axes,) = panels(1, 6, 1.5)
-        for row, (name, ink) in enumerate((("logged", GREY), ("estimate", colour(0)))):
-            value, low, high = summary[name].values()
-            axes.errorbar(
-                value, row, xerr=[[value - low], [high - value]], fmt="o", color=ink, capsize=4
-            )
-        axes.set_yticks([0, 1], ["Logged decisions", "This policy"])
-        axes.set(xlabel="Value of an episode (higher is better)", ylim=(-0.6, 1.6))
-        yield Drawing(f"value{suffix}", "Each value with its 95% interval.", figure)
+    if summary["gain"]:
+        gains = {"Over the logged decisions": summary["gain"]}
+        if single := summary["single_action"]:
+            gains[f"Over always {shortened(str(single['action']), 16)}"] = single["gain"]
+        figure, (axes,) = panels(1, 6, 0.8 + 0.4 * len(gains))
+        for row, (value, low, high) in enumerate(each.values() for each in gains.values()):
+            bars = [[value - low], [high - value]]
+            axes.errorbar(value, row, xerr=bars, fmt="o", color=colour(0), capsize=4)
+        axes.axvline(0, color=GREY, linewidth=1)
+        axes.set_yticks(range(len(gains)), gains)
+        axes.set(xlabel="This policy's gain in an episode", ylim=(len(gains) - 0.4, -0.6))
+        yield Drawing(f"value{suffix}", "Each gain with its 95% interval.", figure)
     if len(tried := summary["tried"]) > 1:
         figure, (axes,) = panels(1, 6, 2.8)
         for number, method in enumerate(_METHODS):

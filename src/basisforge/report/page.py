@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 
+from basisforge.foundation.intervals import Interval
 from basisforge.foundation.version import VERSION
 
 _PACKAGES = ("numpy", "scipy", "numba", "scikit-learn", "gymnasium")
@@ -22,7 +23,7 @@ def render_page(template: str, **content: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "embedded": _embedded}
+    environment.filters |= {"number": _number, "interval": _interval, "embedded": _embedded}
     environment.tests["known"] = lambda value: value is not None and math.isfinite(value)
     versions = {"Python": platform.python_version(), "basisforge": VERSION}
     versions |= {name: version(name) for name in _PACKAGES}
@@ -33,6 +34,10 @@ def _number(value: float) -> str:
     return (f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.3g}").replace(
         "-", "−"
     )
+
+
+def _interval(ends: dict[str, float]) -> str:
+    return str(Interval(**ends)).replace("-", "−")
 
 
 def _embedded(path: Path) -> str:

@@ -10,6 +10,7 @@ from basisforge.policy.linear import LinearPolicy
 from basisforge.transitions.data import Transitions
 
 METRIC_NAMES = {
+    "gain": "Gain over the log",
     "value": "Estimated value",
     "logged_value": "Logged value",
     "exact_return": "Exact return",
@@ -22,9 +23,10 @@ METRIC_NAMES = {
     "feature_error": "Feature error",
     "bellman_error": "Bellman error",
     "features": "Features",
+    "size": "Size",
     "seconds": "Seconds",
 }
-_SIGNED = ("value", "logged_value", "exact_return", "return")
+_SIGNED = ("gain", "value", "logged_value", "exact_return", "return")
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Method:
     file_stem: str
     colour: int
     settings: Mapping[str, Any] = field(default_factory=dict)
+    against: Mapping[str, Any] | None = None  # the first run's verdict against another method
     scores: dict[str, dict[int, list[float]]] = field(default_factory=dict)  # by metric, then size
     policies: list[LinearPolicy] = field(
         default_factory=list

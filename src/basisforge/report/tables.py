@@ -28,6 +28,7 @@ def experiment_summary(results: Results) -> dict[str, Any]:
                 "gap": mean_interval(gap) if compared else None,
                 "converged": np.mean(method.scores.get("converged", {}).get(size, np.nan)),
                 "rules": method.policies[0].rules if method.policies else [],
+                "against": method.against,
                 "chain": _chain_summary(method),
                 "settings": method.settings,
             }

@@ -38,9 +38,14 @@ def quadratic_design(inputs: Inputs, ridge: float) -> Design | None:
 
 
 def radial_design(
-    training: Training, inputs: Inputs, width: float, ridge: float, rng: np.random.Generator
+    training: Training,
+    inputs: Inputs,
+    width: float,
+    ridge: float,
+    rng: np.random.Generator,
+    most: int = _CENTRES,
 ) -> Design:
-    count = int(np.clip(len(training.transitions) // 20, 5, _CENTRES))
+    count = int(np.clip(len(training.transitions) // 20, 5, most))
     return pooled(spread_radial_basis(training.transitions, inputs, count, width, rng), ridge)
 
 

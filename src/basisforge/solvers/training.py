@@ -22,8 +22,14 @@ _KEPT_NUMBERS = 24_000_000
 
 class Training:
     def __init__(
-        self, transitions: Transitions, gamma: float, support: Support | None = None
+        self,
+        transitions: Transitions,
+        gamma: float,
+        support: Support | None = None,
+        weights: Array | None = None,
     ) -> None:
+        """`weights` counts each step so many times, and is for steps that fit in memory."""
+        self.weights = weights
         self.transitions, self.schema = transitions, transitions.schema
         self.gamma, self.support = gamma, support
         ties, lows, highs = zip(
@@ -31,6 +37,15 @@ class Training:
             strict=True,
         )
         self.tolerance, self.bounds = max(ties), (min(lows), max(highs))
+
+    @cached_property
+    def steps(self) -> Steps:
+        steps = Steps.of(self.transitions)
+        return steps if self.weights is None else steps._replace(counts=self.weights)
+
+    def select(self, steps: Array) -> "Training":
+        weights = None if self.weights is None else self.weights[steps]
+        return Training(self.transitions.select(steps), self.gamma, self.support, weights)
 
     def sampled(self, steps: int) -> "Training":
         """Return itself, or a sample small enough to try many candidates on."""
@@ -61,7 +76,7 @@ class Training:
         first, group = distinct_rows(
             seen.index if isinstance(seen, FrameStack) else seen, self.allowed
         )
-        steps = Steps.of(self.transitions)
+        steps = self.steps
         return first, group, steps if len(first) == len(group) else steps.merged(group)
 
     def batches(self, features: FeatureMap) -> Iterable[Batch]:
@@ -71,7 +86,8 @@ class Training:
         data = self.transitions
         if data.rest is None:
             # Binary features are found for every row, and dense ones for each distinct one.
-            if (len(data) if binary else len(self.distinct[0])) * width <= _KEPT_NUMBERS:
+            rows = len(data) if binary else len(self.distinct[0])
+            if rows * width <= _KEPT_NUMBERS or self.weights is not None:
                 return [self.merged(features) if binary else self.batch(features)]  # type: ignore[arg-type]
         return Streamed(self, features, _KEPT_NUMBERS // 8 // max(width, 8))
 
@@ -86,13 +102,11 @@ class Training:
         rows = features.rows(self.transitions.observations)
         first, group = distinct_rows(rows.slots, self.allowed)
         rows = rows._replace(slots=rows.slots[first])
-        return Batch(rows, rows, self.allowed[first], Steps.of(self.transitions).merged(group))
+        return Batch(rows, rows, self.allowed[first], self.steps.merged(group))
 
     def targets(self, values: Array) -> Array:
         """Return each step's reward and clipped greedy next value, given (rows, actions) values."""
-        return greedy_targets(
-            values, self.allowed, Steps.of(self.transitions), self.gamma, self.bounds
-        )
+        return greedy_targets(values, self.allowed, self.steps, self.gamma, self.bounds)
 
     def td_errors(self, policy: LinearPolicy) -> Array:
         data = self.transitions

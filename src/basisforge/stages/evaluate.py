@@ -26,9 +26,7 @@ def run(job: EvaluateJob, _: Resources) -> None:
 
 
 def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[str, Any]:
-    batch, given = job.batch, job.policies
-    if not isinstance(given, GivenPolicy):
-        given = GivenPolicy(str(run_file(given, number)))
+    batch, given = job.batch, _of_run(job.policies, number)
     seed = derive_seed(batch.seed, batch.experiment, number)
     sample_file = batch.sample_file(job.transitions, number)
     log = open_transitions(sample_file) if batch.size is None else None
@@ -39,16 +37,29 @@ def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[
         metrics |= simulated_metrics(policy, simulator, job.episodes, seed)
         if job.model_errors and isinstance(policy, LinearPolicy):
             # The theory's errors are on a second sample, drawn as the first one was.
-            other = derive_seed(batch.seed, batch.experiment, batch.size_name, number, "held out")
-            held_out = collect(simulator, seed=other, **job.model_errors)
+            second = derive_seed(batch.seed, batch.experiment, batch.size_name, number, "held out")
+            held_out = collect(simulator, seed=second, **job.model_errors)
             metrics |= _model_errors(policy, open_transitions(sample_file), held_out)
     if log:
         verdict = evaluate(policy, log, gamma=given.gamma, env=simulator, seed=seed)
         scores["verdict"] = verdict.to_json()
         metrics |= verdict.metrics()
+    if job.against:
+        other = _of_run(job.against, number).policy
+        options: Any = {"env": simulator, "episodes": job.episodes, "seed": seed}
+        compared = evaluate(policy, log, other, given.gamma, **options)
+        scores["against"] = compared.to_json()
+        found = compared.metrics().items()
+        metrics |= {
+            f"against_{name}": x for name, x in found if name.startswith(("gain", "better"))
+        }
     if isinstance(policy, LinearPolicy):
         metrics |= learning_metrics(policy)
     return scores
+
+
+def _of_run(policies: str | GivenPolicy, number: int) -> GivenPolicy:
+    return GivenPolicy(str(run_file(policies, number))) if isinstance(policies, str) else policies
 
 
 def _model_errors(

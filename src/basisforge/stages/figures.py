@@ -30,6 +30,8 @@ def run(job: FiguresJob, _: Resources) -> None:
     verdicts: dict[str, Any] = {}
     for label, scores in read_scores(job.output, outline):
         verdicts.setdefault(label, scores.get("verdict"))
+        if scores["run"] == 0:  # and last at the largest size
+            methods[label].against = scores.get("against")
         for metric, value in scores["metrics"].items():
             by_size = methods[label].scores.setdefault(metric, {})
             by_size.setdefault(scores["samples"], []).append(value)
@@ -48,7 +50,11 @@ def run(job: FiguresJob, _: Resources) -> None:
             drawings = log_figures(found, f"-{method.file_stem}")
             drawn = save_figures(drawings, folder, job.formats, job.dpi)
             logs.append(found | {"label": method.label, "figures": drawn})
-        summary = experiment_summary(results) | {"figures": figures, "logs": logs}
+        summary = experiment_summary(results) | {
+            "against": outline.against,
+            "figures": figures,
+            "logs": logs,
+        }
         write_text(Path(folder, "summary.json"), json.dumps(summary, indent=1))
 
 

@@ -103,7 +103,7 @@ def fit(
     given = {name: value for name, value in given.items() if value is not None}
     method, simulator = _learner(learner, given | dict(settings or {})), environment(env)
     data = read_checked(log, options, simulator, stream=True)
-    policy = learn_from_log(method, data, simulator, method.seed)
+    policy = learn_from_log(method, data, simulator)
     verdict = evaluate(policy, data, env=simulator, seed=method.seed)
     return FitResult(policy, verdict, log_summary(policy, data, verdict))
 

@@ -1,84 +1,118 @@
 """`evaluate`: the verdict on any policy, from a log or a simulator."""
 
-from dataclasses import replace
 from typing import Any
 
-from basisforge.domains.catalogue import make_simulator
 from basisforge.domains.simulator import Simulator
-from basisforge.estimation.fitted_value import full_horizon
-from basisforge.estimation.holdout import fingerprint, split
-from basisforge.estimation.log_interval import log_verdict
-from basisforge.estimation.logged_value import logged_interval
-from basisforge.estimation.verdict import Verdict, compare, too_few_episodes
-from basisforge.foundation.intervals import mean_interval
+from basisforge.estimation.gain import LogJudge
+from basisforge.estimation.holdout import Schedule
+from basisforge.estimation.simulated import simulated_verdict
+from basisforge.estimation.verdict import Verdict
+from basisforge.foundation.errors import InputError
 from basisforge.foundation.processes import one_thread
-from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Probability, checked
 from basisforge.logs.remembering import read_log_like
-from basisforge.policy.linear import Format1Split, LinearPolicy
-from basisforge.policy.matching import matched, opened
-from basisforge.policy.protocol import Policy, PolicyLike
-from basisforge.simulation.rollouts import simulate
-from basisforge.transitions.data import Transitions
+from basisforge.planning.sources import environment
+from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.matching import in_own_terms, opened
+from basisforge.policy.protocol import Function, Policy, PolicyLike
+from basisforge.transitions.data import DEFAULT_GAMMA, Transitions, check_transitions
 from basisforge.transitions.recoding import with_actions
 
 
 def evaluate(
     policy: PolicyLike,
     log: Any = None,
-    against: Any = None,
+    against: PolicyLike | None = None,
     gamma: float | None = None,
     *,
-    env: Any = None,
+    env: str | Simulator | None = None,
     episodes: int = 100,
     seed: int = 0,
     **options: Any,
 ) -> Verdict:
-    found = opened(policy)
-    learned = found if isinstance(found, LinearPolicy) else None
-    gamma = gamma if gamma is not None else learned.gamma if learned else 0.99
-    gamma = checked("gamma", gamma, Probability)
-    simulator = make_simulator(gymnasium=env) if isinstance(env, str) else env
-    if log is None:
-        tests = simulate(found, simulator, episodes, seed)
-        measures = {"return": mean_interval(tests.returns), "steps": mean_interval(tests.steps)}
-        if (success := simulator.succeeded(tests)) is not None:
-            measures["success"] = mean_interval(success).clipped(0, 1)
-        return Verdict("cannot_tell", "There is no log to compare with.", simulated=measures)
-    columns = found.schema.columns if isinstance(found, Policy) else ()
-    data = read_log_like(log, learned.log if learned else None, columns, bool(columns), options)
-    if simulator is not None:
-        return replace(_simulated(found, data, simulator, gamma, seed), gamma=gamma)
-    unseen: Any = data
-    if learned and isinstance(record := learned.learned_from, Format1Split):
-        if record.fingerprint == fingerprint(data):
-            unseen = None if record.seed is None else split(data, record.seed)[1]
-    elif learned and record and not isinstance(record, Format1Split):
-        seen = record.seen(data, learned.schema)
-        unseen = None if seen.all() else data.select(~seen[data.episode])
-    return judge(found, unseen, data, seed, gamma)
+    """Say whether a policy does better than the logged decisions, or than another policy.
+
+    Columns are matched by name, and a policy is judged only by episodes that it did not learn from.
+
+    Args:
+        policy: a policy, its file, or a function of one observation by column names.
+        log: a path, a pandas or Polars DataFrame, or Transitions.
+        against: another policy to compare with, in place of the logged decisions.
+        gamma: the discount for each step. By default the policy's own, or else 0.99.
+        env: a Gymnasium id, or a simulator, in which to run the policies. A log is then optional.
+        episodes: how many to simulate.
+        seed: seeds every random choice.
+        options: the log's, over those that the policy remembers of its own log.
+
+    Returns:
+        The verdict, with the gain and its 95% interval.
+
+    Example:
+        >>> def guideline(patient):
+        ...     return "high" if patient["creatinine"] < 1.6 else "low"
+        >>> basisforge.evaluate(guideline, "data/clinic.csv", gamma=0.95).verdict
+        'better'
+        >>> basisforge.evaluate(lambda _: "low", "data/clinic.csv", against=guideline).verdict
+        'worse'
+    """
+    policies = [opened(each) for each in (policy, against) if each is not None]
+    simulator = environment(env)
+    if policy is None or (log is None and simulator is None):
+        raise InputError("give a policy, and a log or an environment to judge it in")
+    data = None if log is None else _read(policies, log, options)
+    own = [each.gamma for each in policies if isinstance(each, LinearPolicy)]
+    defaults = gamma, *own, data and data.gamma, simulator and simulator.gamma, DEFAULT_GAMMA
+    gamma = checked("gamma", next(each for each in defaults if each is not None), Probability)
+    with one_thread():
+        if simulator is not None:
+            return simulated_verdict(policies, simulator, data, gamma, episodes, seed)
+        assert data is not None
+        return _on_log(policies, data, gamma, seed)
 
 
 def judge(
-    policy: Any, held_out: Any, whole: Any = None, seed: int = 0, gamma: Any = None
+    policy: PolicyLike,
+    held_out: Transitions | None,
+    whole: Transitions | None = None,
+    seed: int = 0,
 ) -> Verdict:
-    gamma = policy.gamma if gamma is None else gamma
+    """Judge a policy on the episodes that `split` set aside.
+
+    Args:
+        policy: a policy that was learned from the other episodes.
+        held_out: those set aside, or None where `split` found too few.
+        whole: the log that they come from. It is not needed, since the gain is paired by episode.
+        seed: seeds every random choice.
+
+    Returns:
+        The verdict, as from `evaluate`.
+
+    Example:
+        >>> log = basisforge.read_transitions("data/clinic.csv")
+        >>> training, held_out = basisforge.split(log)
+        >>> basisforge.judge(basisforge.FixedBasis(gamma=0.95).fit(training), held_out, log).verdict
+        'better'
+    """
     if held_out is None:
-        return replace(too_few_episodes(), gamma=gamma)
-    logs = [held_out, whole or held_out]
-    if isinstance(policy, Policy):
-        logs = [with_actions(each, policy.schema.actions) for each in logs]
-    with one_thread():
-        verdict = log_verdict(matched(policy, logs[0].schema), logs[0], logs[1], gamma, seed)
-    return replace(verdict, gamma=gamma)
+        return Verdict("cannot_tell", "No episodes were set aside, so the policy was not judged.")
+    check_transitions(held_out)
+    return evaluate(policy, held_out, seed=seed)
 
 
-def _simulated(
-    policy: Any, log: Transitions, simulator: Simulator, gamma: float, seed: int
+def _read(policies: list[Policy | Function], log: Any, options: dict[str, Any]) -> Transitions:
+    """A function may look at any column. Other policies say which they learned from."""
+    known = [each for each in policies if isinstance(each, Policy)]
+    origins = [each.log for each in known if isinstance(each, LinearPolicy) and each.log]
+    columns = [column for each in known for column in each.schema.columns]
+    only = len(origins) == len(policies)
+    return read_log_like(log, origins[0] if origins else None, columns, only, options)
+
+
+def _on_log(
+    policies: list[Policy | Function], log: Transitions, gamma: float, seed: int
 ) -> Verdict:
-    horizon = max(simulator.horizon, full_horizon(log, gamma))
-    longer = simulator.over({}).given() | {"horizon": horizon}
-    estimate = mean_interval(simulate(policy, type(simulator)(**longer), 100, seed, gamma).values)
-    if (logged := logged_interval(log, gamma, stream(seed, "verdict"))) is None:
-        return Verdict("cannot_tell", "The log has one episode, too few to compare with.", estimate)
-    return compare(estimate, logged, "100 fresh episodes", {"episodes": 100})
+    for policy in policies:
+        if isinstance(policy, Policy):
+            log = with_actions(log, policy.schema.actions)
+    schedules = [Schedule.of(in_own_terms(policy, log.schema), log) for policy in policies]
+    return LogJudge(log, gamma, seed).verdict(*schedules)

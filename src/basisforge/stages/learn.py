@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from basisforge.domains.simulator import Simulator
-from basisforge.estimation.holdout import split
+from basisforge.estimation.holdout import earlier_parts
+from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.processes import share_out
 from basisforge.foundation.seeds import derive_seed
 from basisforge.learners.base import Learner
@@ -19,11 +21,18 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.streaming import open_transitions
 
 
-def learn_from_log(
-    learner: Learner, log: Transitions, simulator: Simulator | None, seed: int
-) -> LinearPolicy:
-    """Without a simulator to test in, a quarter of the episodes is set aside for the verdict."""
-    return learner.fit(log if simulator else split(log, seed)[0], simulator)
+def learn_from_log(learner: Learner, log: Transitions, simulator: Simulator | None) -> LinearPolicy:
+    """Learn from all of a log. Without a simulator, also learn the versions that it can judge."""
+    policy = learner.fit(log, simulator)
+    if simulator is not None:
+        return policy
+    again = learner.for_another_sample()
+    earlier = [again.fit(part) for part in earlier_parts(log, learner.seed)]
+    seconds = sum(each.diagnostics["seconds"] for each in (policy, *earlier))
+    slim = tuple(
+        replace(each, readable=None, diagnostics=Group(), provenance={}) for each in earlier
+    )
+    return replace(policy, earlier=slim, diagnostics=Group(policy.diagnostics, seconds=seconds))
 
 
 def run(job: LearnJob, resources: Resources) -> None:
@@ -49,7 +58,7 @@ def _learn_runs(job: LearnJob, work: Path, numbers: Sequence[int]) -> None:
         learner = kind(**options)
         sample = open_transitions(batch.sample_file(job.transitions, number))
         if batch.size is None:
-            policy = learn_from_log(learner, sample, simulator, seed)
+            policy = learn_from_log(learner, sample, simulator)
         else:
             policy = learner.fit(sample, simulator)
         # Saved outside `done`, so that a killed job leaves no scratch file among the results.

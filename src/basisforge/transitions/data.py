@@ -16,6 +16,8 @@ from basisforge.transitions.schema import Schema
 
 PER_STEP = ("actions", "rewards", "terminated", "truncated", "episode", "probabilities")
 PER_OBSERVATION = ("observations", "legal", "true_states")
+_LEAST_KEPT = 100  # episodes
+DEFAULT_GAMMA = 0.99
 MIN_EPISODES = 5  # the usual threshold for a published cell in statistical disclosure control
 
 
@@ -127,11 +129,15 @@ class Transitions:
 
     def thinned(self, steps: int) -> "Transitions":
         """Return about so many steps at most: evenly spaced episodes."""
+        return self if len(self) <= steps else self.select(self.thinning(steps))
+
+    def thinning(self, steps: int) -> Array:
+        """Flag the steps that `thinned` keeps. Few long episodes are shortened, and not dropped."""
         stride = -(-len(self) // steps)
-        if stride == 1:
-            return self
-        spaced = self.episode % stride == 0
-        return self.select(spaced & (spaced.cumsum() <= 2 * steps))
+        spaced = self.episode % min(stride, max(self.episodes // _LEAST_KEPT, 1)) == 0
+        if spaced.sum() <= 2 * steps:
+            return spaced
+        return spaced & (self.times < np.partition(self.times[spaced], steps)[steps].clip(1))
 
     def parts(self) -> Iterator["Transitions"]:
         """Yield the steps in memory, and then those of `rest`."""

@@ -1,83 +1,75 @@
-"""What compares a learner's candidates where there is only a log."""
+"""What a learner's candidates learn from, and what compares them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from basisforge.domains.chance import episode_seeds
-from basisforge.estimation.fitted_value import full_horizon
-from basisforge.estimation.model_fitting import ModelFit, can_model, model_rollouts
-from basisforge.estimation.off_policy import Logged
-from basisforge.estimation.stitching import Stitching
-from basisforge.features.screening import screened_inputs
+from basisforge.estimation.estimator import Estimator
+from basisforge.estimation.logged import Logged
+from basisforge.estimation.model_fitting import ModelFit, can_model
+from basisforge.estimation.model_rollouts import ModelRollouts
+from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
-from basisforge.learners.choice.scorers import Scorer, Scorers
-from basisforge.policy.support import Support
-from basisforge.solvers.designs import table_design
+from basisforge.learners.choice.scorers import Scorers
+from basisforge.policy.protocol import Policy
 from basisforge.solvers.training import Training
 
-_FOLDS, _MOST_STEPS = 4, 50_000
+_FOLDS = 4
+# Candidates are compared on at most so many steps. The winner is solved again on all of them.
+_MOST_COMPARED, _MOST_SIMULATED = 50_000, 1_000_000
 
 
 class Comparison(NamedTuple):
-    """The steps that candidates may learn from, and the scorers that compare them."""
-
-    training: Training
+    whole: Training  # what the winner is solved on in the end
+    training: Training  # what the candidates learn from
     scorers: Scorers
-    estimator: str
+    estimator: str  # for the record
+    rolls_out: bool = False  # scores come from episodes of a simulator or of a model
+    simulated: bool = False  # from the true simulator
 
 
-def comparison_from_log(
-    training: Training, habits: Support, estimator: str, rng: np.random.Generator
-) -> Comparison:
-    """`auto` is a model of all the steps where one fits, and else held-out episodes."""
-    training = training.sampled(_MOST_STEPS)
-    if estimator in ("auto", "model") and can_model(training):
-        return _by_model(training, rng)
-    if estimator in ("auto", "model") and (table := table_design(training, 2)):
-        logged = Logged(training, habits, rng, table)
-        extra_standard_error = logged.spread / training.transitions.episodes**0.5 / 2
-        return Comparison(
-            training, Scorers.same(logged.fitted_q, lambda _: extra_standard_error), "table"
-        )
-    if estimator == "model":
-        raise InputError("no model fits this log, whose states neither repeat nor move smoothly")
-    return _on_held_out(
-        training, habits, "doubly-robust" if estimator == "auto" else estimator, rng
-    )
+def in_simulator(whole: Training, scorers: Scorers) -> Comparison:
+    return Comparison(whole, whole.sampled(_MOST_SIMULATED), scorers, "rollouts", True, True)
 
 
-def _by_model(training: Training, rng: np.random.Generator) -> Comparison:
-    fit = ModelFit(training, screened_inputs(training.transitions), rng)
-    # A second model, fitted to a resample, does not share the first one's errors.
-    first, second = fit.dynamics(), fit.dynamics(rng.exponential(size=len(fit.data)))
-    models = [model_rollouts(training, each) for each in (first, second._replace(outside=np.nan))]
-
-    def scorer(episodes: int) -> Scorer:
-        runs = [(model, episode_seeds(rng, episodes)) for model in models]
-        return lambda policy: np.concatenate([m.run(policy, seeds).values for m, seeds in runs])
-
-    extra_standard_error = (
-        fit.is_random * fit.data.returns(training.gamma).std() / fit.data.episodes**0.5
-    )
-    search, screening, validation = map(scorer, (30, 100, 500) if fit.is_random else (4, 10, 30))
-    return Comparison(
-        training, Scorers(search, screening, validation, lambda _: extra_standard_error), "model"
-    )
+def comparison_by(kind: type[Estimator], whole: Training, rng: np.random.Generator) -> Comparison:
+    """Score by rollouts in a model of every step, or else on a held-out quarter."""
+    training = whole.sampled(_MOST_COMPARED)
+    scored = training.transitions
+    if not kind.rolls_out:
+        if (held_out := scored.folds(_FOLDS, rng) == 0).all():
+            raise InputError("one transition is too few to compare policies on")
+        scored, training = scored.select(held_out), training.select(~held_out)
+    return _scored_by(kind(Logged(scored, whole.gamma, rng)), whole, training)  # type: ignore[call-arg]
 
 
-def _on_held_out(
-    training: Training, habits: Support, name: str, rng: np.random.Generator
-) -> Comparison:
-    data, gamma = training.transitions, training.gamma
+def _scored_by(estimator: Estimator, whole: Training, training: Training) -> Comparison:
+    search, screening, validation = estimator.scorers()
+    scorers = Scorers(search, screening, validation, estimator.extra_standard_error)
+    return Comparison(whole, training, scorers, type(estimator).__name__, estimator.rolls_out)
+
+
+def by_model(whole: Training, rng: np.random.Generator, exact: bool) -> Comparison | None:
+    """Return the comparison in a model of the log, if one fits it, or fits it exactly."""
+    training = whole.sampled(_MOST_COMPARED)
+    if not can_model(data := training.transitions):
+        return None
+    fit = ModelFit(data, whole.gamma, rng)
+    if exact and not fit.is_exact:
+        return None
+    return _scored_by(ModelRollouts(Logged(data, whole.gamma, rng), fit), whole, training)
+
+
+def by_advantages(problem: Training, logged: Logged, rng: np.random.Generator) -> Comparison:
+    """Learn an adjusted problem's advantages on three quarters of it, and score on the rest."""
+    data = problem.transitions
     if (held_out := data.folds(_FOLDS, rng) == 0).all():
         raise InputError("one transition is too few to compare policies on")
-    checking = Training(data.select(held_out), gamma)
-    logged = Logged(checking, habits, rng)
-    score: Scorer
-    if name == "stitching":
-        score = Stitching(checking.transitions, gamma, full_horizon(data, gamma), rng)
-    else:
-        score = getattr(logged, name.replace("-", "_"))
-    fitting = Training(data.select(~held_out), gamma, training.support)
-    return Comparison(fitting, Scorers.same(score, logged.extra_standard_error), name)
+    checking = data.select(held_out)
+    gains = (data.rewards / logged.probabilities)[held_out]
+
+    def score(policy: Policy) -> Array:
+        chosen = policy.choose(checking.observations, checking.legal)[checking.state]
+        return np.bincount(checking.episode, gains * (chosen == checking.actions))
+
+    return Comparison(problem, problem.select(~held_out), Scorers(score, score, score), "advantage")

@@ -15,13 +15,12 @@ from basisforge.transitions.data import Transitions
 _SHORTLIST = 5
 
 
-class Scorer(Protocol):
-    def __call__(self, policy: Policy) -> Array:
-        """Return a value for each of a fixed set of episodes.
+# A value for each of a fixed set of episodes. Their mean is the score and their scatter its
+# uncertainty. Since every policy meets the same episodes, two policies are compared pair by pair.
 
-        Their mean is the score and their scatter its uncertainty. Since every policy meets the same
-        episodes, two policies are compared pair by pair.
-        """
+
+class Scorer(Protocol):
+    def __call__(self, policy: Policy, /) -> Array: ...
 
 
 class RolloutScorer(NamedTuple):
@@ -46,11 +45,6 @@ class Scorers(NamedTuple):
         None  # an error that the terms' scatter does not show
     )
     ceiling: float = np.inf  # no validation episode can return more
-
-    @classmethod
-    def same(cls, scorer: Scorer, extra_standard_error: Callable[[Policy], float]) -> "Scorers":
-        """For a log, which has no fresh episodes to offer."""
-        return cls(scorer, scorer, scorer, extra_standard_error)
 
     @classmethod
     def simulated(

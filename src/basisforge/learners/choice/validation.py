@@ -39,7 +39,7 @@ def best_solution(
         return learner.solve(training, designs[0])
     runs = ([*learner.iterates(comparison.training, design)][::-1] for design in designs)
     shown = slice(None if every_iterate else 1)
-    if every_iterate and comparison.estimator != "rollouts":
+    if every_iterate and not comparison.simulated:
         shown = slice(0, 9, 4)  # estimates from a log cost far more than rollouts
     found = [(design, one) for design, run in zip(designs, runs, strict=True) for one in run[shown]]
     policies = [policy for _, policy in found]

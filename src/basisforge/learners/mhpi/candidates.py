@@ -109,7 +109,9 @@ class Candidates:
         weights = candidate.weights
         if whole and whole is not self.training:
             recipe = self.recipes[candidate.state.recipe]
-            training = Training(whole.transitions, recipe.training.gamma, whole.support)
+            training = Training(
+                whole.transitions, recipe.training.gamma, whole.support, whole.weights
+            )
             recipe = recipe._replace(training=training, iterations=candidate.iterations)
             *_, (weights, _, _) = recipe.iterates(training.batches(features), features.k)
         return self.training.policy(features, weights)

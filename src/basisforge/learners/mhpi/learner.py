@@ -2,8 +2,7 @@
 
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.seeds import stream
-from basisforge.learners.base import SIMULATED_STEPS
-from basisforge.learners.choice.comparison import Comparison
+from basisforge.learners.choice.comparison import in_simulator
 from basisforge.learners.choice.scorers import search_horizon
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.settings import MHPISettings
@@ -30,20 +29,10 @@ class MHPI(MHPISettings):
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         training = self.training(transitions, simulator)
         if simulator is None or self.estimator != "auto":
-            comparison = self.comparison(training, None)
-            settings = (
-                self
-                if comparison.estimator == "table"
-                else self.over({"proposals": _LOG_PROPOSALS})
-            )
-            return search(settings, training, comparison, Budget())
+            settings = self.over({"proposals": _LOG_PROPOSALS})
+            return search(settings, self.comparison(training, None), Budget())
         scorers, budget = simulated_scoring(self, transitions, simulator)
-        policy = search(
-            self,
-            training,
-            Comparison(training.sampled(SIMULATED_STEPS), scorers, "rollouts"),
-            budget,
-        )
+        policy = search(self, in_simulator(training, scorers), budget)
         if not self.reuse_rollouts:
             return policy
         rng = stream(self.seed, "rollouts")

@@ -29,17 +29,17 @@ def chain_recipes(
     training, rules = comparison.training, settings.max_rules
     solvers: list[Solver] = [settings.solver or "fitted-q"]
     small = primitives.k * len(training.schema.actions) <= _LSPI_UNKNOWNS
-    if not settings.solver and small and comparison.estimator in ("rollouts", "model"):
+    if not settings.solver and small and comparison.rolls_out:
         solvers.append("lspi")
     trainings, short = [training], settings.short_discount
-    if comparison.estimator == "rollouts" and short is not None and short < training.gamma:
+    if comparison.simulated and short is not None and short < training.gamma:
         trainings.append(Training(training.transitions, short, training.support))
     rough = np.pad(roughness(primitives, training.schema), (0, rules))
     recipes: Recipes = {}
     for smoothing in _smoothings(settings, comparison, primitives):
         own: Any = settings.ridge * np.eye(len(rough)) + smoothing * rough
         common = None
-        if comparison.estimator != "rollouts" and smoothing:
+        if not comparison.simulated and smoothing:
             # With no simulator to check them, the actions pool their data.
             design = bucket_design(training, primitives, smoothing, rules)
             own, common = design.penalty, design.common_penalty
@@ -57,9 +57,9 @@ def _smoothings(
     training = comparison.training
     if settings.smoothing is not None:
         return (settings.smoothing,)
-    if comparison.estimator == "rollouts":
+    if comparison.simulated:
         return _SMOOTHINGS if any(c.kind == "number" for c in training.schema.columns) else (0.0,)
-    if comparison.estimator == "model":
+    if comparison.rolls_out:
         return _MODEL_SMOOTHINGS
     # Scores from a log are too noisy to tune a penalty by, so held-out prediction does it.
     designs = [bucket_design(training, primitives, smoothing) for smoothing in _LOG_SMOOTHINGS]

@@ -28,18 +28,14 @@ from basisforge.learners.mhpi.relevance import greedy_path
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.learners.mhpi.simulated import Budget
 from basisforge.policy.linear import LinearPolicy
-from basisforge.solvers.training import Training
 
 _EXPECTED_RULES = 2
 _SHARPNESS = 30  # the log odds between the best and the worst return, when η is not given
-_TABLE_SHARPNESS = 2000  # a table's scores are shrunk toward the log's own, so they differ little
 
 
-def search(
-    settings: MHPISettings, whole: Training, comparison: Comparison, budget: Budget
-) -> LinearPolicy:
-    (training, scorers, estimator), transitions = comparison, whole.transitions
-    simulated = estimator == "rollouts"
+def search(settings: MHPISettings, comparison: Comparison, budget: Budget) -> LinearPolicy:
+    whole, training, scorers, estimator, _, simulated = comparison
+    transitions = whole.transitions
     primitives = primitive_features(transitions, settings.buckets)
     nodes = operands(primitives, transitions.schema, settings.thresholds)
     recipes = chain_recipes(settings, comparison, primitives)
@@ -56,8 +52,7 @@ def search(
     caps = settings.max_rules, settings.max_depth
     proposal = Proposal(nodes, *caps, len(recipes), settings.informed, suggest)
     rate = settings.poisson or _EXPECTED_RULES / len(nodes) ** 2
-    sharpness = _TABLE_SHARPNESS if estimator == "table" else _SHARPNESS
-    eta = settings.eta or sharpness / _spread(candidates, 1 if simulated else training.gamma)
+    eta = settings.eta or _SHARPNESS / _spread(candidates, 1 if simulated else training.gamma)
     posterior = Posterior(rate, eta, lambda state: candidates[state].score)
 
     start = Representation()

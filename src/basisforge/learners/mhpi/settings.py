@@ -13,6 +13,7 @@ from basisforge.solvers.recipes import Solver
 
 class MHPISettings(Learner):
     name: ClassVar[str] = "mhpi"
+    adjusts: ClassVar[bool] = True
     size_option: ClassVar[str] = "max_rules"
     paper: ClassVar[Mapping[str, Any]] = {
         "solver": "lspi",
@@ -52,11 +53,11 @@ class MHPISettings(Learner):
     poisson: Positive | None = None
     """λ of the prior on depth. By default the prior expects about two rules."""
     eta: Positive | None = None
-    """η of the likelihood exp(η V): by default 30 over the spread of returns, or more on a log."""
+    """η of the likelihood exp(η V): by default 30 over the spread of returns."""
     informed: Annotated[float, Field(ge=0, lt=1)] = 0.5
     """The share of additions drawn where the TD error is large, not uniformly."""
     proposals: Count = 500
-    """Steps of each chain. On a log whose states seldom repeat the default is 150."""
+    """Steps of each chain. On a log the default is 150."""
     chains: Count = 2
     """Independent chains, which share their evaluations."""
     burn_in: Whole | None = None
@@ -92,3 +93,6 @@ class MHPISettings(Learner):
                     f"`burn_in` must be less than `proposals`, which is {self.proposals}"
                 )
         return self
+
+    def for_another_sample(self) -> Self:
+        return self.model_copy(update={"checkpoint": None})

@@ -1,0 +1,100 @@
+"""The numbers that stand for an observation in the models behind an estimate."""
+
+import numpy as np
+from scipy.special import fdtrc, ndtri
+
+from basisforge.features.bases import table_inputs
+from basisforge.features.layers import apply_layer
+from basisforge.foundation.arrays import Array
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.frames import FrameStack
+
+_MOST_INPUTS, _COMPONENTS, _MOST_FRAMES = 64, 16, 2_000
+_ROWS_SCREENED, _LEVEL = 20_000, 0.05
+_LEAST_SHARE = 0.01  # of the rewards' variance, below which a level changes no estimate
+
+
+def covariates(data: Transitions, outcomes: Array, folds: Array) -> Array:
+    """Return a row of scaled numbers for each observation.
+
+    A wide table keeps the inputs that predict the action or one of the steps' `outcomes` (double
+    selection), and a ridge index of all inputs for each of those, which carries many weak effects.
+    """
+    if isinstance(data.observations, FrameStack):
+        return _components(data.observations)
+    inputs = table_inputs(data)
+    if inputs.width == 1:
+        return np.zeros((len(data.observations), 1))
+    values = apply_layer(inputs.only(np.arange(1, inputs.width)), data.observations)
+    if values.shape[1] <= _MOST_INPUTS:
+        return values
+    steps = np.arange(0, len(data), len(data) // _ROWS_SCREENED + 1)
+    common = np.argsort(-np.bincount(data.actions), kind="stable")[:_COMPONENTS]
+    taken = 1.0 * (data.actions[steps, None] == common)
+    plain = standardised(np.column_stack([outcomes[steps], taken]))
+    effects = standardised(plain[:, :1] * (taken - taken.mean(axis=0)))
+    seen, fold = values[data.state[steps]], folds[data.state[steps]]
+    kept = strongest_inputs(seen, np.column_stack([plain, effects]), _MOST_INPUTS)
+    indices = np.empty((len(values), plain.shape[1]))
+    grams = [seen[fold == each].T @ seen[fold == each] for each in range(folds.max() + 1)]
+    for each, own in enumerate(grams):
+        system = sum(grams) - own + len(own) * np.eye(len(own))
+        sums = seen[fold != each].T @ plain[fold != each]
+        indices[folds == each] = values[folds == each] @ np.linalg.solve(system, sums)
+    # An index that predicts nothing out of fold would only be noise.
+    useful = (standardised(indices[data.state[steps]]) * plain).sum(axis=0) > 3 * len(steps) ** 0.5
+    chosen = np.column_stack([values[:, kept], standardised(indices[:, useful])])
+    return chosen if chosen.size else np.zeros((len(values), 1))
+
+
+def strongest_inputs(values: Array, targets: Array, most: int) -> Array:
+    """Return the inputs that some standardised target depends on."""
+    scores, bar = input_scores(values, targets)
+    order = np.argsort(-scores, kind="stable")[:most]
+    return np.sort(order[scores[order] > bar])
+
+
+def input_scores(values: Array, targets: Array) -> tuple[Array, float]:
+    """Return each input's largest z-score with a standardised target, and Bonferroni's bar.
+
+    Each input is tried as it is and cut at its quartiles, so that a bend or a bump shows too.
+    """
+    scores = np.zeros(values.shape[1])
+    for form in (values, *(values > cut for cut in np.quantile(values, [0.25, 0.5, 0.75], axis=0))):
+        form = standardised(1.0 * form)
+        noise = np.sqrt(((form**2).T @ targets**2).clip(len(values)))
+        scores = np.maximum(scores, np.abs(form.T @ targets / noise).max(axis=1))
+    return scores, -ndtri(_LEVEL / 2 / (4 * len(scores) * targets.shape[1]))
+
+
+def episode_levels(data: Transitions, residuals: Array) -> Array | None:
+    """Return each step's episode's mean residual, if episodes differ by more than chance.
+
+    A person's unrecorded level would otherwise pass for a lasting effect of their recent rewards.
+    As a covariate (Mundlak, 1978) it holds that level fixed.
+    """
+    lengths, spare = np.bincount(data.episode), len(data) - data.episodes
+    levels = (np.bincount(data.episode, residuals) / lengths)[data.episode]
+    within = np.sum((residuals - levels) ** 2) / spare
+    between = np.sum((levels - levels.mean()) ** 2) / max(data.episodes - 1, 1)
+    material = (between - within) / lengths.mean() > _LEAST_SHARE * data.rewards.var()
+    clear = material and fdtrc(data.episodes - 1, spare, between / max(within, 1e-300)) < 0.001
+    return standardised(levels) if clear else None
+
+
+def standardised(values: Array) -> Array:
+    centred = values - values.mean(axis=0)
+    centred = centred / np.abs(centred).max(axis=0, initial=1e-300)  # squares could overflow
+    return centred / centred.std(axis=0).clip(1e-12)
+
+
+def _components(images: FrameStack) -> Array:
+    """Return each part's leading principal components."""
+    from sklearn.utils.extmath import randomized_svd
+
+    used, index = images.in_use()
+    sample = images.frames[used[:: len(used) // _MOST_FRAMES + 1]].astype(np.float32)
+    directions = randomized_svd(sample - sample.mean(axis=0), _COMPONENTS, random_state=0)[2]
+    blocks = np.array_split(used, len(used) // _MOST_FRAMES + 1)
+    codes = np.vstack([images.frames[block].astype(np.float32) @ directions.T for block in blocks])
+    return standardised(codes[index].reshape(len(index), -1).astype(np.float64))

@@ -1,0 +1,105 @@
+"""The bases to try for an adjusted problem. Only columns that change the best action need be in."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from basisforge.estimation.covariates import input_scores, standardised
+from basisforge.features.bases import table_inputs
+from basisforge.features.dense import DenseFeatures
+from basisforge.features.layers import NUMBER, Inputs, apply_layer
+from basisforge.features.primitives import features_for, sampled_observations
+from basisforge.foundation.arrays import Array
+from basisforge.solvers.designs import (
+    bucket_design,
+    pooled,
+    quadratic_design,
+    radial_design,
+    table_design,
+)
+from basisforge.solvers.recipes import Design
+from basisforge.solvers.training import Training
+from basisforge.transitions.schema import Column
+
+_MOST_INPUTS, _MOST_STEPS, _CENTRES_AN_INPUT, _MOST_CUT = 64, 30_000, 12, 8
+
+
+class Basis(NamedTuple):
+    kind: str
+    columns: str  # the strongest `one`, the `clear` ones, or `all`
+    setting: float = 0  # its penalty, width or leaves
+
+
+def advantage_bases(problem: Training, rng: np.random.Generator, cap: float) -> dict[Basis, Design]:
+    """Return designs of at most `cap` features, the simplest first. Equal ones are one object."""
+    inputs, data = table_inputs(problem.transitions), problem.transitions
+    steps = np.flatnonzero(data.thinning(_MOST_STEPS))
+    values = apply_layer(inputs, data.observations[data.state[steps]])
+    taken = np.eye(len(data.schema.actions))[data.actions[steps]] - 1 / len(data.schema.actions)
+    contrasts = standardised(taken * (problem.steps.counts * data.rewards)[steps, None])
+    scores, bar = input_scores(values, contrasts)
+    strongest = 1 + np.argsort(-scores[1:], kind="stable")[:_MOST_INPUTS]
+    groups = {"one": strongest[:1], "clear": strongest[: max(1, np.sum(scores > bar))]}
+    groups |= {"all": strongest} if inputs.width <= _MOST_INPUTS else {}
+    found: dict[Basis, Design | None] = {}
+    made: dict[bytes, list[tuple[str, float, Design | None]]] = {}
+    for group, places in groups.items():
+        own = np.isin(inputs.column, inputs.column[places])
+        own[0] = True
+        if own.tobytes() not in made:
+            made[own.tobytes()] = [
+                *_designs(problem, inputs.only(own), values[:, own], contrasts, rng)
+            ]
+        found |= {Basis(kind, group, setting): each for kind, setting, each in made[own.tobytes()]}
+    if table := table_design(problem, 1):
+        for ridge in (3, 30):
+            penalty = np.full(table.features.k, float(ridge))
+            found[Basis("table", "all", ridge)] = Design(table.features, penalty, None, penalty / 3)
+    constant = pooled(DenseFeatures(inputs.only(np.arange(1))), 1)
+    allowed = {name: each for name, each in found.items() if each and each.features.learned <= cap}
+    return {Basis("constant", "none"): constant, **allowed}
+
+
+def _designs(
+    problem: Training, inputs: Inputs, values: Array, contrasts: Array, rng: np.random.Generator
+) -> Iterator[tuple[str, float, Design | None]]:
+    numbers = np.sum(inputs.kind == NUMBER)
+    for ridge in (3, 300):
+        yield "linear", ridge, pooled(DenseFeatures(inputs), ridge)
+    for leaves in (3, 8) if 0 < numbers <= _MOST_CUT else ():
+        yield "steps", leaves, _steps(problem, inputs, values, contrasts, leaves)
+    for ridge in (3, 300):
+        yield "quadratic", ridge, quadratic_design(inputs, ridge)
+    for width in (1, 0.4) if numbers else ():
+        centres = min(100, _CENTRES_AN_INPUT * (inputs.width - 1))
+        yield "rbf", width, radial_design(problem, inputs, width, 3, rng, centres)
+
+
+def _steps(
+    problem: Training, inputs: Inputs, values: Array, contrasts: Array, leaves: int
+) -> Design:
+    """Return buckets of these inputs' columns, cut as by a small tree of the contrasts."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    tree = DecisionTreeRegressor(max_leaf_nodes=leaves, min_samples_leaf=20, random_state=0)
+    splits = tree.fit(values, contrasts).tree_
+    cuts: dict[int, set[float]] = {}
+    for place, threshold in zip(splits.feature, splits.threshold, strict=True):
+        if place > 0 and inputs.kind[place] == NUMBER:
+            cut = threshold * inputs.scale[place] + inputs.centre[place]
+            digits = 2 - int(np.floor(np.log10(inputs.scale[place])))
+            cuts.setdefault(inputs.column[place], set()).add(round(float(cut), digits))
+    used = set(inputs.column[1:])
+    columns = tuple(
+        replace(column, cuts=tuple(sorted(cuts.get(place, ()))))
+        if place in used
+        else Column(column.name, "category")  # with no labels, it has no features
+        for place, column in enumerate(problem.schema.columns)
+    )
+    seen = sampled_observations(problem.transitions)
+    seen[:, [place not in used for place in range(len(columns))]] = 0
+    return bucket_design(
+        problem, features_for(replace(problem.schema, columns=columns), seen, 1), 1
+    )

@@ -1,0 +1,143 @@
+"""Learning from a log in which chance plays a part: policy iteration by the R-learner.
+
+Each round regresses the adjusted returns on bases of growing size, and keeps the smallest that
+predicts held-out episodes about as well as any.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from basisforge.estimation.advantage import adjusted, centred_returns
+from basisforge.estimation.double_rl import DoubleRL, Fitted
+from basisforge.estimation.logged import FOLDS, MOST_STEPS, Logged
+from basisforge.estimation.overlap import UNTRIED
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.hdf5 import Group
+from basisforge.foundation.intervals import Interval
+from basisforge.learners.advantage_bases import Basis, advantage_bases
+from basisforge.learners.choice.scorers import first_near_best
+from basisforge.policy.greedy import best_actions
+from basisforge.policy.linear import LinearPolicy
+from basisforge.solvers.recipes import Design
+from basisforge.solvers.regression import regression
+from basisforge.solvers.training import Training
+
+_ROUNDS, _TRIES, _MOST_COMPARED = 4, 3, 30_000
+_SETTLED = 0.02  # of the decisions
+
+
+class Improvement(NamedTuple):
+    policy: LinearPolicy  # with the bases that were `tried` among its diagnostics
+    problem: Training  # the adjusted one that it solves
+    logged: Logged
+
+
+def improve(whole: Training, rng: np.random.Generator, cap: float = np.inf) -> Improvement:
+    """Improve on the log, and then on that policy, for as long as the estimated value rises."""
+    data = whole.transitions.thinned(MOST_STEPS)
+    estimator = DoubleRL(logged := Logged(data, whole.gamma, rng))
+    former, before, best = estimator.behaviour, np.full(len(data.observations), -1), None
+    for _ in range(_ROUNDS):
+        returns = centred_returns(logged, former.values)
+        problem = adjusted(logged, returns, whole.support, data.min_episodes)
+        policies = _regressions(problem, logged, rng, cap)
+        policy = next(policies)
+        settled = np.mean((before != logged.choices(policy))[data.state]) < _SETTLED
+        if settled or not logged.discounts.any() or data.episodes < 2:
+            return Improvement(policy, problem, logged)
+        gain, policy, fitted = _safest(itertools.chain([policy], policies), former, estimator)
+        found = Improvement(policy, problem, logged)
+        if gain.value < (gain.value - gain.low) / 2:  # less than about a standard error
+            return best or found
+        former, before, best = fitted, logged.choices(policy), found
+    return found
+
+
+def _safest(
+    policies: Iterator[LinearPolicy], former: Fitted, estimator: DoubleRL
+) -> tuple[Interval, LinearPolicy, Fitted]:
+    """Return the first policy, unless it drifts to where the log has few steps like its own.
+
+    The next few are then tried too, and the highest lower bound on the gain wins (Thomas,
+    Theocharous and Ghavamzadeh, 2015).
+    """
+    tried = []
+    for policy in itertools.islice(policies, _TRIES):
+        fitted = estimator.fitted(choices := estimator.logged.choices(policy))
+        gain = estimator.gain(fitted, former)
+        supported = estimator.unsupported(choices, fitted.weights).sum() <= UNTRIED
+        tried.append((supported, gain, policy, fitted))
+        scatter = np.std(fitted.terms - former.terms) / len(fitted.terms) ** 0.5
+        unseen = estimator.unseen_event(fitted.weights - former.weights)
+        if supported and unseen <= max(scatter, gain.value / 4):
+            break
+    return max(tried, key=lambda entry: (entry[0], entry[1].low))[1:]
+
+
+def _regressions(
+    problem: Training, logged: Logged, rng: np.random.Generator, cap: float
+) -> Iterator[LinearPolicy]:
+    """Yield the simplest policy within a standard error of the best, and then the rest by loss."""
+    designs = advantage_bases(problem, rng, cap)
+    bases = list({id(design): basis for basis, design in reversed(designs.items())}.values())
+    bases.sort(key=list(designs).index)
+    kept = problem.transitions.thinning(_MOST_COMPARED)
+    losses, gains = _cross_validated(problem, logged, bases, kept, rng, cap)
+    scores = gains.mean(axis=1) * len(logged.data) / logged.data.episodes
+    first = first_near_best(list(-losses), 1.0, np.zeros(len(bases)))
+    for place in dict.fromkeys([first, *losses.mean(axis=1).argsort(kind="stable")]):
+        tried = [
+            {
+                "method": basis.kind,
+                "features": designs[basis].features.learned,
+                "score": float(score),
+                "chosen": basis == bases[place],
+            }
+            for basis, score in zip(bases, scores, strict=True)
+        ]
+        policy = _regressed(problem, designs[bases[place]])
+        yield replace(policy, method=bases[place].kind, diagnostics=Group(tried=tried))
+
+
+def _cross_validated(
+    problem: Training,
+    logged: Logged,
+    bases: list[Basis],
+    kept: Array,
+    rng: np.random.Generator,
+    cap: float,
+) -> tuple[Array, Array]:
+    """Return each basis's loss at each kept step, and the advantage that its policy gains there."""
+    data = problem.transitions
+    steps = np.flatnonzero(kept)
+    folds, seen = logged.folds[data.state], data.observations[data.state[steps]]
+    allowed, taken = problem.allowed[data.state[steps]], data.actions[steps]
+    differences, agrees = np.zeros((2, len(bases), len(steps)))
+    for fold in range(FOLDS):
+        fitting, rows = kept & (folds != fold), folds[steps] == fold
+        if not (fitting.any() and rows.any()):
+            continue
+        # Columns and cuts are picked anew in each fold, or they would flatter their basis.
+        designs = advantage_bases(part := problem.select(fitting), rng, cap)
+        for place, basis in enumerate(bases):
+            if basis in designs:
+                values = _regressed(part, designs[basis]).values(seen[rows])
+                # What the actions share is no part of the choice, so only differences are tested.
+                shared = values.mean(axis=1, where=allowed[rows])
+                differences[place, rows] = values[np.arange(len(values)), taken[rows]] - shared
+                agrees[place, rows] = best_actions(values, allowed[rows], 0.0) == taken[rows]
+    returns = data.rewards[steps] / (np.abs(data.rewards).max() or 1)
+    differences /= np.abs(data.rewards).max() or 1
+    losses = problem.steps.counts[steps] * (differences - returns) ** 2
+    return losses, agrees * (data.rewards / logged.probabilities)[steps]
+
+
+def _regressed(problem: Training, design: Design) -> LinearPolicy:
+    (batch,) = problem.batches(design.features)
+    regress = regression(design.recipe(problem).problem([batch], design.features.k))
+    weights = regress(batch.project(batch.steps.rewards)[:, :, None])[:, :, 0]
+    return problem.policy(design.features, np.ascontiguousarray(weights))
