@@ -12,6 +12,7 @@ experiments:
       paper: {learner: mhpi, preset: paper}
       paper-best: {learner: mhpi, preset: paper, choose: score}
       mhpi: {learner: mhpi}
+      card: {learner: card}
 
   blocksworld:
     source: {domain: blocksworld}

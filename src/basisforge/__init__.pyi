@@ -4,6 +4,7 @@ from .estimation.holdout import split as split
 from .estimation.verdict import Verdict as Verdict
 from .foundation.errors import InputError as InputError
 from .learners.auto import Auto as Auto
+from .learners.auto import DecisionList as DecisionList
 from .learners.base import Learner as Learner
 from .learners.encoder.learner import LinearEncoder as LinearEncoder
 from .learners.fixed_basis import FixedBasis as FixedBasis
@@ -13,11 +14,12 @@ from .learners.mhpi.learner import MHPI as MHPI
 from .learners.random_projection import RandomProjection as RandomProjection
 from .logs.inspection import inspect as inspect
 from .logs.reading import read_transitions as read_transitions
+from .policy.card import Card as Card
 from .policy.explanation import effects as effects
 from .policy.explanation import explain as explain
 from .policy.export import export_source as export_source
 from .policy.linear import LinearPolicy as LinearPolicy
-from .policy.linear import load_policy as load_policy
+from .policy.loading import load_policy as load_policy
 from .policy.protocol import Policy as Policy
 from .simulation.collectors import collect as collect
 from .simulation.model_errors import model_errors as model_errors

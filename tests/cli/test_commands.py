@@ -146,7 +146,8 @@ def test_a_role_given_twice_stops(command, clinic):
 
 def test_a_users_function_is_judged_by_its_name(command, clinic, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "def rule(patient): return 'high' if patient['creatinine'] > 1.6 else 'low'"
+        "def rule(p): return 'high' if p['creatinine'] > 1.6 "
+        "else 'none' if p['fever'] < 39 else 'low'"
     )
     assert (
         "Verdict: worse" in command("evaluate", "mine:rule", "--log", clinic, cwd=tmp_path).stdout

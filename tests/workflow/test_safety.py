@@ -94,7 +94,8 @@ def test_the_conda_environment_of_the_jobs_has_every_library_that_they_import(ro
 
 def test_a_users_function_and_policy_file_are_methods_like_any_other(workflow, root, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "def harmful(patient): return 'high' if patient['creatinine'] > 1.6 else 'low'\n"
+        "def harmful(p): return 'high' if p['creatinine'] > 1.6 "
+        "else 'none' if p['fever'] < 39 else 'low'\n"
         "def onward(cell, legal): return 3 if 3 in legal else 1\n"
     )
     stored = str(root / "tests/policy/format-1/rules.h5")

@@ -12,6 +12,7 @@ experiments:
       paper: {learner: mhpi, preset: paper}
       paper-best: {learner: mhpi, preset: paper, choose: score}
       mhpi: {learner: mhpi}
+      card: {learner: card}
       ifdd: {learner: ifdd, preset: paper}
       omp-td: {learner: omp-td, preset: paper}
 
@@ -49,6 +50,7 @@ experiments:
     methods: &default
       primitives: {learner: lspi, preset: paper}
       mhpi: {learner: mhpi}
+      card: {learner: card}
 
   five-blocks:
     source: {domain: blocksworld, blocks: 5}

@@ -26,7 +26,7 @@ Log = Annotated[
     Path,
     Argument(help="A table (CSV, TSV, Parquet, JSON Lines, xlsx), HDF5, npz or Minari folder."),
 ]
-PolicyFile = Annotated[str, Argument(help="A policy.h5 file, or module:function.")]
+PolicyFile = Annotated[str, Argument(help="A policy.h5, a card.txt, or module:function.")]
 Env = Annotated[
     str | None, Option(metavar="ID", help="A Gymnasium environment to score policies in.")
 ]
@@ -56,7 +56,7 @@ def fit(
     env: Env = None,
     seed: Seed = 0,
     max_features: Annotated[
-        int | None, Option(metavar="N", help="Cap the policy's rules or features.")
+        int | None, Option(metavar="N", help="Cap a card's numbers, or else rules or features.")
     ] = None,
     seconds: Annotated[float | None, Option(help="Cap the search's time.")] = None,
     setting: Annotated[
@@ -65,7 +65,8 @@ def fit(
 ) -> None:
     """Learn a policy from a log, and say how far to trust it.
 
-    Writes policy.h5, policy.py, summary.json and report.html, and replaces only its own files.
+    Writes card.txt, policy.h5, policy.py, summary.json and report.html.
+    Replaces only its own files.
     """
     from basisforge.foundation.owned_folder import OwnedFolder
     from basisforge.stages.fit import FILES
@@ -110,7 +111,9 @@ def predict(
     policy: PolicyFile,
     table: Annotated[Path, Argument(help="A table with the columns that the policy uses.")],
     out: Annotated[Path | None, Option(help="A new CSV file.  [default: standard output]")] = None,
-    explain: Annotated[bool, Option("--explain", help="Add the features that decided.")] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the line, or the features, that decided.")
+    ] = False,
 ) -> None:
     """Add the recommended action to each row of a table."""
     from basisforge.foundation.files import atomic

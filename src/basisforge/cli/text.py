@@ -32,7 +32,32 @@ def describe_log(found: Mapping[str, Any]) -> str:
 def describe_result(found: Mapping[str, Any]) -> str:
     from basisforge.foundation.intervals import Interval  # SciPy would slow `--help` down
 
-    lines = []
+    lines, card = [], found["card_verdict"]
+    larger = found.get("method", "card") != "card"
+    if card and "card_lines" in found:
+        rows = zip(found["card_lines"], found["card"], card["lines"], strict=True)
+        table = [
+            (
+                f"{when}: {line['action']}",
+                f"{seen['share']:.0%}",
+                f"{seen['agreed'] / seen['rows']:.0%}" if seen["rows"] else "",
+                Interval(**seen["gain"]) if seen["gain"] else "unknown",
+            )
+            for when, line, seen in rows
+        ]
+        lines += [
+            *_aligned([("The card", "Rows", "Log did so", "Gain in one decision"), *table]),
+            "",
+        ]
+    if card and (card["gives_up"] or larger):
+        lost = (
+            card["gives_up"]
+            and f" It gives up {Interval(**card['gives_up'])} to the larger policy."
+        )
+        lines += [
+            _filled(f"The card's verdict: {card['verdict']}. {card['reason']}{lost or ''}"),
+            "",
+        ]
     if found["gain"] or not found["simulated"]:
         lines.append(_filled(f"Verdict: {found['verdict']}. {found['reason']}"))
     if single := found["single_action"]:
@@ -43,12 +68,11 @@ def describe_result(found: Mapping[str, Any]) -> str:
     for name, ends in found["simulated"].items():
         lines.append(f"Simulated {name}: {Interval(**ends)}")
     if "method" in found:
-        unit = "rules" if found["method"] in ("mhpi", "ifdd") else "features"
-        lines.append(f"Chosen: {found['method']}, with {found['features']:,} {unit}.")
+        beside = " It did clearly better than the card." * bool(card and larger)
+        lines.append(f"Chosen: {found['method']}, of size {found['size']:,}.{beside}")
     kind = "rules" if found.get("rules") else "conditions"
     if effects := found.get(kind):
-        owner = "" if found["rules_are_chosen"] else " of the readable policy, in readable.py"
-        header = f"{kind.title()}{owner}", "Rows", "Favours"
+        header = f"{kind.title()} that stand out (not the whole policy)", "Rows", "Favours"
         lines += ["", *_aligned([header, *map(_effect, effects)])]
     return "\n".join(lines + _notes(found.get("notes", ())))
 

@@ -1,11 +1,12 @@
 """What an estimator is, and the table of them. A new one is a module and a line here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.catalogue import Catalogue
 from basisforge.policy.protocol import Policy
+from basisforge.simulation.rollouts import Rollouts
 
 ESTIMATORS = Catalogue(
     "estimator",
@@ -25,6 +26,7 @@ class Estimator(Protocol):
 
     # Whether it steps a model of the dynamics, and so may be fitted to the steps learned from.
     rolls_out: bool = False
+    rollouts: Sequence[Rollouts] = ()  # of those models
 
     def __call__(self, policy: Policy) -> Array:
         """Return a term for each of a fixed set of episodes. Their mean is the policy's value."""

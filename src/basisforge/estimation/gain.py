@@ -6,25 +6,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basisforge.estimation.card_lines import line_evidence
 from basisforge.estimation.checked_model import CheckedModel
 from basisforge.estimation.double_rl import DoubleRL
 from basisforge.estimation.holdout import LEAST_EPISODES, Schedule
 from basisforge.estimation.logged import MOST_STEPS, Logged
 from basisforge.estimation.model_fitting import exact_model
-from basisforge.estimation.overlap import UNTRIED, Assessment, follows_a_rule, untried
+from basisforge.estimation.overlap import (
+    LEAST_EFFECTIVE,
+    UNTRIED,
+    Assessment,
+    follows_a_rule,
+    untried,
+)
 from basisforge.estimation.regions import deciding_columns, region
-from basisforge.estimation.verdict import ASSUMPTION, Evidence, SingleAction, Verdict
+from basisforge.estimation.verdict import ASSUMPTION, Evidence, LineEvidence, SingleAction, Verdict
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.intervals import Interval, robust_interval, spelled
 from basisforge.foundation.seeds import stream
+from basisforge.policy.card import Card
 from basisforge.policy.constant import Always
+from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import matched
 from basisforge.policy.protocol import Policy
 from basisforge.solvers.problem import return_bounds
 from basisforge.transitions.data import Transitions
 
 _UNCHECKED = 0.1  # of a value in a model, past which bounds that settle nothing are no estimate
-_LEAST_EFFECTIVE = 10  # steps
 _LOG = "the logged decisions"
 
 
@@ -39,11 +47,12 @@ class LogJudge:
     """Judges any number of policies on one log."""
 
     def __init__(self, log: Transitions, gamma: float, seed: int) -> None:
-        self._kept = log.thinning(MOST_STEPS)
+        self.whole, self._kept = log, log.thinning(MOST_STEPS)
         self._log = log if self._kept.all() else log.select(self._kept)
         self._episodes = np.unique(log.episode[self._kept])
         self._logged = Logged(self._log, gamma, stream(seed, "verdict"))
         self._double = DoubleRL(self._logged)
+        self._assessed: dict[tuple[int, bytes], tuple[Policy, Assessment]] = {}
 
     @cached_property
     def logged_value(self) -> Interval | None:
@@ -58,6 +67,9 @@ class LogJudge:
     def verdict(self, policy: Schedule, against: Schedule | None = None) -> Verdict:
         found = self._verdict(*(self._thinned(each) for each in (policy, against) if each))
         return replace(found, logged=self.logged_value, gamma=self._logged.gamma)
+
+    def lines(self, card: Card) -> list[LineEvidence]:
+        return list(line_evidence(card, self._double))
 
     def _thinned(self, schedule: Schedule) -> Schedule:
         earlier = [(policy, unseen[self._episodes]) for policy, unseen in schedule.earlier]
@@ -76,7 +88,7 @@ class LogJudge:
         if follows_a_rule(self._logged):
             return Verdict("cannot_tell", self._rule_reason())
         sides = [self._side(each, judged, forward) for each in schedules]
-        found = self._compared(sides, judged, forward)
+        found = self._compared(sides, judged, _basis(schedules[0].final, judged, forward))
         own = sides[0].final
         evidence = Evidence(
             int(judged.sum()),
@@ -90,7 +102,7 @@ class LogJudge:
         )
         return replace(found, evidence=asdict(evidence))
 
-    def _compared(self, sides: list[_Side], judged: Array, forward: bool) -> Verdict:
+    def _compared(self, sides: list[_Side], judged: Array, basis: str) -> Verdict:
         for side, name in zip(sides, ("The policy", "The other policy"), strict=False):
             if self._estimator is self._double and (why := self._why_not(side, name)):
                 return Verdict("cannot_tell", why)
@@ -99,11 +111,6 @@ class LogJudge:
         gain, estimate, other = (
             self._interval(judged, *pair) for pair in ((own, rival), (own, None), (rival, None))
         )
-        basis = f"{judged.sum():,} episodes that it did not learn from"
-        if forward:
-            basis = (
-                f"{judged.sum():,} episodes, each judging a version that had not learned from it"
-            )
         if not others and self.logged_value:
             # The gain is known better than the value, whose own estimate shares the log's luck.
             other = self.logged_value
@@ -138,7 +145,11 @@ class LogJudge:
 
     def _assess(self, policy: Policy, episodes: Array, usable: Array | None = None) -> Assessment:
         usable = np.ones(len(episodes), bool) if usable is None else usable
-        return self._estimator.assess(matched(policy, self._log.schema), episodes, usable)
+        if (key := (id(policy), episodes.tobytes() + usable.tobytes())) not in self._assessed:
+            own = matched(policy, self._log.schema)
+            # The policy is held too, so that no other can take its id.
+            self._assessed[key] = policy, self._estimator.assess(own, episodes, usable)
+        return self._assessed[key][1]
 
     def _interval(self, judged: Array, side: _Side, rival: _Side | None) -> Interval:
         """Return the honest interval, stretched to hold that of the final policy itself.
@@ -161,7 +172,7 @@ class LogJudge:
                 f"most of all {region(self._log, side.final.unsupported)}. Nothing in the log "
                 "shows what would follow."
             )
-        if (steps := side.final.effective_steps) < _LEAST_EFFECTIVE:
+        if (steps := side.final.effective_steps) < LEAST_EFFECTIVE:
             return (
                 f"{name} goes where the log seldom went: its value would rest on about "
                 f"{steps:.0f} steps, which is too few for an interval."
@@ -199,6 +210,15 @@ class LogJudge:
                     ends = (self._interval(judged, *pair) for pair in ((side, None), (own, side)))
                     return SingleAction(data.schema.actions[action], *ends)
         return None
+
+
+def _basis(policy: Policy, judged: Array, forward: bool) -> str:
+    episodes = f"{judged.sum():,} episodes"
+    if forward:
+        return f"{episodes}, each judging a version that had not learned from it"
+    if isinstance(policy, LinearPolicy) and policy.learned_from:
+        return f"{episodes} that it did not learn from"
+    return f"{episodes}, which flatter it if it was written to suit them"
 
 
 def _judges(schedule: Schedule) -> Array:

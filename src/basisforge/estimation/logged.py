@@ -107,7 +107,7 @@ class Logged:
 
     @cached_property
     def covariates(self) -> Array:
-        """A row for each observation, with the time if a clock ends episodes, and their own level."""
+        """A row for each observation, with any clock that ends episodes, and their own level."""
         data = self.data
         known = self._timed if self.ends_by_clock else self._seen
         if (

@@ -32,7 +32,7 @@ class ModelRollouts(Estimator):
         clamped = fit.dynamics(rng.exponential(size=len(fit.data)))._replace(outside=np.nan)
         # Undiscounted, a policy may outlast every logged episode, and that is worth finding.
         horizon = min(logged.horizon * (2 if gamma == 1 else 1), _LONGEST)
-        self._models = [
+        self.rollouts = [
             Rollouts(
                 LearnedSimulator(columns=data.schema, fitted=each, horizon=horizon),
                 data.schema,
@@ -41,11 +41,11 @@ class ModelRollouts(Estimator):
             for each in (pessimistic, clamped)
         ]
         sizes = (30, 100, 500) if fit.is_random else (4, 10, 30)
-        self._seeds = [[episode_seeds(rng, size) for _ in self._models] for size in sizes]
+        self._seeds = [[episode_seeds(rng, size) for _ in self.rollouts] for size in sizes]
         self._error = fit.is_random * fit.data.returns(gamma).std() / fit.data.episodes**0.5
 
     def __call__(self, policy: Policy, round_: int = -1) -> Array:
-        runs = zip(self._models, self._seeds[round_], strict=True)
+        runs = zip(self.rollouts, self._seeds[round_], strict=True)
         return np.concatenate([model.run(policy, seeds).values for model, seeds in runs])
 
     def scorers(self) -> list[Callable[[Policy], Array]]:

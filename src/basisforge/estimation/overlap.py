@@ -10,6 +10,7 @@ from basisforge.estimation.logged import LEAST_PROPENSITY, Logged
 from basisforge.foundation.arrays import Array
 
 UNTRIED = 0.02  # of a policy's decisions: more than this, and the log cannot say
+LEAST_EFFECTIVE = 10  # steps, below which there is no interval
 _RULE_ERROR = 0.02  # of held-out actions, below which the situation decides the action
 _FEW, _SURPRISING = 5, 7  # steps; and an expected count at which none has a chance of 0.1%
 

@@ -19,19 +19,20 @@ from basisforge.transitions.data import Transitions
 def simulated_verdict(
     policies: list[Policy | Function],
     simulator: Simulator,
-    log: Transitions | None,
+    log_judge: LogJudge | None,
     gamma: float,
     episodes: int,
     seed: int,
 ) -> Verdict:
     """Compare with a second policy under the same luck, or else with the log if there is one."""
     episodes = max(checked("episodes", episodes, Count), 2)
+    log = log_judge and log_judge.whole
     schema = log.schema if log else simulator.observed_schema()
     own, *others = (in_own_terms(policy, schema) for policy in policies)
     basis = f"{episodes:,} fresh episodes of the simulator"
-    if log and not others:
+    if log_judge and log and not others:
         tests = simulate(own, _with_horizon(simulator, log, gamma), episodes, seed, gamma)
-        found = _against_log(mean_interval(tests.values), log, gamma, seed, basis)
+        found = _against_log(mean_interval(tests.values), log_judge.logged_value, basis)
     else:
         tests = simulate(own, simulator, episodes, seed, gamma)
         estimate = mean_interval(tests.values)
@@ -57,10 +58,8 @@ def _with_horizon(simulator: Simulator, log: Transitions, gamma: float) -> Simul
     return type(simulator)(**options | {"horizon": horizon_of(log, gamma)})
 
 
-def _against_log(
-    estimate: Interval, log: Transitions, gamma: float, seed: int, basis: str
-) -> Verdict:
-    if (logged := LogJudge(log, gamma, seed).logged_value) is None:
+def _against_log(estimate: Interval, logged: Interval | None, basis: str) -> Verdict:
+    if logged is None:
         reason = "The log has one episode, which is too few to compare with."
         return Verdict("cannot_tell", reason, estimate=estimate)
     gain = estimate.value - logged.value

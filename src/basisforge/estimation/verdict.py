@@ -1,6 +1,6 @@
 """Whether a policy beats the log, or another policy: in a word, a sentence and figures."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import Any, Literal, Self
 
 from pydantic import TypeAdapter
@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from basisforge.foundation.intervals import Interval, spelled
 from basisforge.transitions.schema import Label
 
+Word = Literal["better", "worse", "cannot_tell"]
 ASSUMPTION = (
     "The columns hold everything that the logged decisions and their outcomes depended on. If "
     "something unrecorded swayed both, no estimate from the log can be trusted."
@@ -37,6 +38,28 @@ class SingleAction:
     gain: Interval
 
 
+@dataclass(frozen=True)
+class LineEvidence:
+    """What a log shows of one line of a card."""
+
+    rows: int  # that the line decides
+    share: float  # of all rows
+    agreed: int  # of its rows, those in which the log took its action
+    usual: Label | None  # what the log did most often there
+    gain: Interval | None  # of one such decision over the log's, with the log's ways after it
+
+
+@dataclass(frozen=True)
+class CardVerdict:
+    """The verdict on a policy's card, which may be the policy itself."""
+
+    verdict: Word
+    reason: str
+    gain: Interval | None
+    gives_up: Interval | None  # the larger policy's gain over the card, where there is one
+    lines: list[LineEvidence]
+
+
 @dataclass(frozen=True, repr=False)
 class Verdict:
     """What the evidence says of a policy. Each interval has a `value`, a `low` and a `high`.
@@ -49,6 +72,7 @@ class Verdict:
         logged: the value of the logged decisions.
         against: the value of the policy that it was compared with, if one was given.
         single_action: the best policy of one action, and the gain over that.
+        card_verdict: that of a card, or of a larger policy's card, with each line's evidence.
         prediction: the value in a model, where too few logged steps check that for an interval.
         simulated: in a simulator, the mean return, steps and success.
         gamma: the discount behind the values.
@@ -60,19 +84,18 @@ class Verdict:
         True
     """
 
-    verdict: Literal["better", "worse", "cannot_tell"]
+    verdict: Word
     reason: str
     gain: Interval | None = None
     estimate: Interval | None = None
     logged: Interval | None = None
     against: Interval | None = None
     single_action: SingleAction | None = None
+    card_verdict: CardVerdict | None = None
     prediction: float | None = None
     simulated: dict[str, Interval] = field(default_factory=dict)
     gamma: float | None = None
-    evidence: dict[str, Any] = field(
-        default_factory=lambda: asdict(Evidence())
-    )  # an `Evidence`, by name
+    evidence: dict[str, Any] = field(default_factory=lambda: asdict(Evidence()))
 
     def __repr__(self) -> str:
         return f"Verdict: {self.verdict}. {self.reason}"
@@ -112,5 +135,7 @@ class Verdict:
 def _plain(item: Any) -> Any:
     if isinstance(item, Interval):
         return item._asdict()
-    parts = vars(item) if isinstance(item, Verdict | SingleAction) else item
+    if isinstance(item, list):
+        return list(map(_plain, item))
+    parts = vars(item) if is_dataclass(item) else item
     return {name: _plain(part) for name, part in parts.items()} if isinstance(parts, dict) else item

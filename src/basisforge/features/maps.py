@@ -19,6 +19,7 @@ FEATURE_MAPS = Catalogue(
         "DenseFeatures": "basisforge.features.dense:DenseFeatures",
         "Inputs": "basisforge.features.layers:Inputs",
         "Leaves": "basisforge.features.tree:Leaves",
+        "Lines": "basisforge.features.lines:Lines",
         "Products": "basisforge.features.layers:Products",
         "RadialBasis": "basisforge.features.layers:RadialBasis",
         "Bumps": "basisforge.features.layers:RadialBasis",  # its name in format version 1

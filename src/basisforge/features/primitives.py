@@ -107,10 +107,10 @@ def quantile_cuts(values: Array, buckets: int) -> list[float]:
     if len(distinct) > buckets:
         shares = np.cumsum(counts)[:-1] / counts.sum()
         above = np.unique([np.abs(shares - i / buckets).argmin() + 1 for i in range(1, buckets)])
-    return [_shortest_between(float(distinct[i - 1]), float(distinct[i])) for i in above]
+    return [shortest_between(float(distinct[i - 1]), float(distinct[i])) for i in above]
 
 
-def _shortest_between(low: float, high: float) -> float:
+def shortest_between(low: float, high: float) -> float:
     """Return a short number in (low, high], so that a column's unit cannot move a row's bucket."""
     if low < 0 <= high:
         return 0.0

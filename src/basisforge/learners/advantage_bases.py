@@ -32,8 +32,8 @@ class Basis(NamedTuple):
     setting: float = 0  # its penalty, width or leaves
 
 
-def advantage_bases(problem: Training, rng: np.random.Generator, cap: float) -> dict[Basis, Design]:
-    """Return designs of at most `cap` features, the simplest first. Equal ones are one object."""
+def advantage_bases(problem: Training, rng: np.random.Generator) -> dict[Basis, Design]:
+    """Return the designs, the simplest first. Equal ones are one object."""
     inputs, data = table_inputs(problem.transitions), problem.transitions
     steps = np.flatnonzero(data.thinning(_MOST_STEPS))
     values = apply_layer(inputs, data.observations[data.state[steps]])
@@ -58,7 +58,7 @@ def advantage_bases(problem: Training, rng: np.random.Generator, cap: float) -> 
             penalty = np.full(table.features.k, float(ridge))
             found[Basis("table", "all", ridge)] = Design(table.features, penalty, None, penalty / 3)
     constant = pooled(DenseFeatures(inputs.only(np.arange(1))), 1)
-    allowed = {name: each for name, each in found.items() if each and each.features.learned <= cap}
+    allowed = {name: each for name, each in found.items() if each}
     return {Basis("constant", "none"): constant, **allowed}
 
 

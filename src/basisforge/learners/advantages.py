@@ -5,9 +5,10 @@ predicts held-out episodes about as well as any.
 """
 
 import itertools
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from basisforge.estimation.advantage import adjusted, centred_returns
 from basisforge.estimation.double_rl import DoubleRL, Fitted
 from basisforge.estimation.logged import FOLDS, MOST_STEPS, Logged
 from basisforge.estimation.overlap import UNTRIED
+from basisforge.features.maps import learned_numbers
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.intervals import Interval
@@ -28,15 +30,24 @@ from basisforge.solvers.training import Training
 
 _ROUNDS, _TRIES, _MOST_COMPARED = 4, 3, 30_000
 _SETTLED = 0.02  # of the decisions
+P = TypeVar("P", bound=LinearPolicy)
 
 
 class Improvement(NamedTuple):
     policy: LinearPolicy  # with the bases that were `tried` among its diagnostics
+    held_out_choices: tuple[Array, Array]  # some steps, and its basis's choices there out of fold
     problem: Training  # the adjusted one that it solves
-    logged: Logged
+    estimator: DoubleRL
 
 
-def improve(whole: Training, rng: np.random.Generator, cap: float = np.inf) -> Improvement:
+class Safest(NamedTuple, Generic[P]):
+    supported: bool
+    gain: Interval
+    policy: P
+    fitted: Fitted
+
+
+def improve(whole: Training, rng: np.random.Generator, deadline: float = np.inf) -> Improvement:
     """Improve on the log, and then on that policy, for as long as the estimated value rises."""
     data = whole.transitions.thinned(MOST_STEPS)
     estimator = DoubleRL(logged := Logged(data, whole.gamma, rng))
@@ -44,22 +55,23 @@ def improve(whole: Training, rng: np.random.Generator, cap: float = np.inf) -> I
     for _ in range(_ROUNDS):
         returns = centred_returns(logged, former.values)
         problem = adjusted(logged, returns, whole.support, data.min_episodes)
-        policies = _regressions(problem, logged, rng, cap)
-        policy = next(policies)
-        settled = np.mean((before != logged.choices(policy))[data.state]) < _SETTLED
-        if settled or not logged.discounts.any() or data.episodes < 2:
-            return Improvement(policy, problem, logged)
-        gain, policy, fitted = _safest(itertools.chain([policy], policies), former, estimator)
-        found = Improvement(policy, problem, logged)
+        policies, held_out = zip(
+            *itertools.islice(_regressions(problem, logged, rng), _TRIES), strict=True
+        )
+        settled = np.mean((before != logged.choices(policies[0]))[data.state]) < _SETTLED
+        last = not logged.discounts.any() or data.episodes < 2 or time.perf_counter() > deadline
+        if settled or last:
+            return Improvement(policies[0], held_out[0], problem, estimator)
+        _, gain, policy, fitted = safest(policies, former, estimator)
+        place = next(place for place, each in enumerate(policies) if each is policy)
+        found = Improvement(policy, held_out[place], problem, estimator)
         if gain.value < (gain.value - gain.low) / 2:  # less than about a standard error
             return best or found
         former, before, best = fitted, logged.choices(policy), found
     return found
 
 
-def _safest(
-    policies: Iterator[LinearPolicy], former: Fitted, estimator: DoubleRL
-) -> tuple[Interval, LinearPolicy, Fitted]:
+def safest(policies: Iterable[P], former: Fitted, estimator: DoubleRL) -> Safest[P]:
     """Return the first policy, unless it drifts to where the log has few steps like its own.
 
     The next few are then tried too, and the highest lower bound on the gain wins (Thomas,
@@ -69,24 +81,26 @@ def _safest(
     for policy in itertools.islice(policies, _TRIES):
         fitted = estimator.fitted(choices := estimator.logged.choices(policy))
         gain = estimator.gain(fitted, former)
-        supported = estimator.unsupported(choices, fitted.weights).sum() <= UNTRIED
-        tried.append((supported, gain, policy, fitted))
+        supported = bool(estimator.unsupported(choices, fitted.weights).sum() <= UNTRIED)
+        tried.append(Safest(supported, gain, policy, fitted))
         scatter = np.std(fitted.terms - former.terms) / len(fitted.terms) ** 0.5
         unseen = estimator.unseen_event(fitted.weights - former.weights)
         if supported and unseen <= max(scatter, gain.value / 4):
             break
-    return max(tried, key=lambda entry: (entry[0], entry[1].low))[1:]
+    return max(tried, key=lambda each: (each.supported, each.gain.low))
 
 
 def _regressions(
-    problem: Training, logged: Logged, rng: np.random.Generator, cap: float
-) -> Iterator[LinearPolicy]:
+    problem: Training, logged: Logged, rng: np.random.Generator
+) -> Iterator[tuple[LinearPolicy, tuple[Array, Array]]]:
     """Yield the simplest policy within a standard error of the best, and then the rest by loss."""
-    designs = advantage_bases(problem, rng, cap)
+    designs = advantage_bases(problem, rng)
     bases = list({id(design): basis for basis, design in reversed(designs.items())}.values())
     bases.sort(key=list(designs).index)
     kept = problem.transitions.thinning(_MOST_COMPARED)
-    losses, gains = _cross_validated(problem, logged, bases, kept, rng, cap)
+    losses, chosen = _cross_validated(problem, logged, bases, kept, rng)
+    data = problem.transitions
+    gains = (chosen == data.actions[kept]) * (data.rewards / logged.probabilities)[kept]
     scores = gains.mean(axis=1) * len(logged.data) / logged.data.episodes
     first = first_near_best(list(-losses), 1.0, np.zeros(len(bases)))
     for place in dict.fromkeys([first, *losses.mean(axis=1).argsort(kind="stable")]):
@@ -94,13 +108,16 @@ def _regressions(
             {
                 "method": basis.kind,
                 "features": designs[basis].features.learned,
+                "size": designs[basis].features.k * len(data.schema.actions)
+                + learned_numbers(designs[basis].features),
                 "score": float(score),
                 "chosen": basis == bases[place],
             }
             for basis, score in zip(bases, scores, strict=True)
         ]
         policy = _regressed(problem, designs[bases[place]])
-        yield replace(policy, method=bases[place].kind, diagnostics=Group(tried=tried))
+        policy = replace(policy, method=bases[place].kind, diagnostics=Group(tried=tried))
+        yield policy, (np.flatnonzero(kept), chosen[place])
 
 
 def _cross_validated(
@@ -109,31 +126,31 @@ def _cross_validated(
     bases: list[Basis],
     kept: Array,
     rng: np.random.Generator,
-    cap: float,
 ) -> tuple[Array, Array]:
-    """Return each basis's loss at each kept step, and the advantage that its policy gains there."""
+    """Return each basis's loss at each kept step, and its choice there, both out of fold."""
     data = problem.transitions
     steps = np.flatnonzero(kept)
     folds, seen = logged.folds[data.state], data.observations[data.state[steps]]
     allowed, taken = problem.allowed[data.state[steps]], data.actions[steps]
-    differences, agrees = np.zeros((2, len(bases), len(steps)))
+    differences = np.zeros((len(bases), len(steps)))
+    chosen = np.tile(allowed.argmax(axis=1), (len(bases), 1))
     for fold in range(FOLDS):
         fitting, rows = kept & (folds != fold), folds[steps] == fold
         if not (fitting.any() and rows.any()):
             continue
         # Columns and cuts are picked anew in each fold, or they would flatter their basis.
-        designs = advantage_bases(part := problem.select(fitting), rng, cap)
+        designs = advantage_bases(part := problem.select(fitting), rng)
         for place, basis in enumerate(bases):
             if basis in designs:
                 values = _regressed(part, designs[basis]).values(seen[rows])
                 # What the actions share is no part of the choice, so only differences are tested.
                 shared = values.mean(axis=1, where=allowed[rows])
                 differences[place, rows] = values[np.arange(len(values)), taken[rows]] - shared
-                agrees[place, rows] = best_actions(values, allowed[rows], 0.0) == taken[rows]
+                chosen[place, rows] = best_actions(values, allowed[rows], 0.0)
     returns = data.rewards[steps] / (np.abs(data.rewards).max() or 1)
     differences /= np.abs(data.rewards).max() or 1
     losses = problem.steps.counts[steps] * (differences - returns) ** 2
-    return losses, agrees * (data.rewards / logged.probabilities)[steps]
+    return losses, chosen
 
 
 def _regressed(problem: Training, design: Design) -> LinearPolicy:

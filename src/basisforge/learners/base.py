@@ -130,17 +130,19 @@ class Learner(Settings):
         if self.estimator != "auto":
             return comparison_by(ESTIMATORS.load(self.estimator), training, rng)
         if simulator is not None:
-            scorers = Scorers.simulated(Rollouts(simulator, data.schema), self.seed, None, data)
-            return in_simulator(training, scorers)
-        if found := by_model(training, rng, exact=self.adjusts):
-            return found
+            rollouts = Rollouts(simulator, data.schema)
+            return in_simulator(
+                training, Scorers.simulated(rollouts, self.seed, None, data), rollouts
+            )
+        if modelled := by_model(training, rng, exact=self.adjusts):
+            return modelled
         if not self.adjusts or data.schema.image:
             return comparison_by(DoublyRobust, training, rng)
-        _, problem, logged = improve(training, rng)
-        return by_advantages(problem, logged, rng)
+        found = improve(training, rng)
+        return by_advantages(found.problem, found.estimator.logged, rng)
 
-    def for_another_sample(self) -> Self:
-        """Return the learner without anything that ties it to one sample."""
+    def for_less_data(self, policy: LinearPolicy) -> "Learner":
+        """Return the learner of this policy's earlier versions, from parts of its log."""
         return self
 
     @field_validator("estimator")

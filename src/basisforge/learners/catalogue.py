@@ -11,6 +11,7 @@ LEARNERS = Catalogue(
         "random-projection": "basisforge.learners.random_projection:RandomProjection",
         "omp-td": "basisforge.learners.greedy_growth:OMPTD",
         "ifdd": "basisforge.learners.greedy_growth:BatchIFDD",
+        "card": "basisforge.learners.auto:DecisionList",
         "auto": "basisforge.learners.auto:Auto",
     },
 )

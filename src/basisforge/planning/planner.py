@@ -33,6 +33,7 @@ from basisforge.planning.sources import (
     simulator_modules,
     simulator_options,
 )
+from basisforge.policy.loading import files_beside
 from basisforge.policy.matching import names_a_function, opened
 from basisforge.simulation.samples import Samples
 
@@ -159,7 +160,9 @@ class _ExperimentJobs:
         if names_a_function(own.policy):
             code = self._digest("evaluate", own.policy.partition(":")[0])
         else:
-            code = self._digest("evaluate", files=(Path(own.policy),))
+            code = self._digest(
+                "evaluate", files=(Path(own.policy), *files_beside(Path(own.policy)))
+            )
         return _Given(GivenPolicy(own.policy, own.gamma), code)
 
     def _samples(self) -> Samples | None:

@@ -8,6 +8,7 @@ import numpy as np
 from basisforge.features.logical import Formula, LogicalFeatures, make_condition
 from basisforge.features.rows import weighted_sums
 from basisforge.foundation.arrays import Array
+from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import matched
 from basisforge.transitions.data import Transitions
@@ -29,8 +30,11 @@ class Decision(NamedTuple):
     action: Label
     runner_up: Label | None  # None if no other action is both legal and supported
     reasons: list[tuple[str, float]]  # each feature's part in the lead, largest first
+    line: str | None = None  # of a card: the one that decided
 
     def __str__(self) -> str:
+        if self.line:
+            return self.line
         if self.runner_up is None:
             return "the only action that is legal and that the log supports here"
         leading = "; ".join(f"{name} ({part:+.3g})" for name, part in self.reasons[:3] if part > 0)
@@ -106,17 +110,27 @@ def explain(
 
     Returns:
         The `action`, the `runner_up`, and as `reasons` each feature's part in the lead.
+        For a card, the `line` that decided.
 
     Example:
         >>> policy = basisforge.FixedBasis().fit(basisforge.read_transitions("data/clinic.csv"))
         >>> basisforge.explain(policy, {"ward": "icu", "fever": 39.4, "creatinine": 0.9}).action
         'high'
     """
+    policy = policy.for_row(observation) if isinstance(policy, Card) else policy
     schema = policy.schema
     return decisions(policy, schema.encode(observation)[None], schema.mask(legal, mask)[None])[0]
 
 
 def decisions(policy: LinearPolicy, observations: Array, legal: Array | None) -> list[Decision]:
+    if isinstance(policy, Card):
+        texts = [f"line {number}: {text}" for number, text in enumerate(policy.rules, 1)]
+        texts.append("no line's action is legal, so the first legal one is taken")
+        chosen = policy.choose(observations, legal), policy.deciding_lines(observations, legal)
+        return [
+            Decision(policy.schema.actions[a], None, [], texts[i])
+            for a, i in zip(*chosen, strict=True)
+        ]
     names = policy.features.names(policy.schema)
     labels = policy.schema.actions
     found = []

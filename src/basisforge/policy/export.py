@@ -3,6 +3,7 @@
 import ast
 import inspect
 import json
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,18 @@ from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Linear
 from basisforge.features.maps import FeatureMap, to_tree
 from basisforge.foundation.arrays import Array
-from basisforge.policy import standalone
+from basisforge.foundation.errors import InputError
+from basisforge.policy import standalone, standalone_card
+from basisforge.policy.card import Card
+from basisforge.policy.card_text import WrittenTest
 from basisforge.policy.linear import LinearPolicy
 from basisforge.transitions import cells, names
 
 _HEAD = '''"""A policy learned by basisforge. Call `act(observation, legal=None, mask=None)`.
 
 `observation` maps the log's column names to values, with None for a missing one. `legal` is the set
-of labels that may be chosen, and `mask` a 0 or 1 for each action. Everything that was learned is
-data, in MODEL at the end of this file. Needs Python 3.10 or later.
+of labels that may be chosen, and `mask` a 0 or 1 for each action. What was learned is in a card's
+`decide`, or else is data, in MODEL at the end of this file. Needs Python 3.10 or later.
 """
 '''
 
@@ -31,17 +35,30 @@ def export_source(policy: LinearPolicy) -> str:
         policy: a learned policy.
 
     Returns:
-        The text of `policy.py`, in which names and labels appear only inside one string literal.
+        The text of `policy.py`, in which names and labels appear only as string literals.
 
     Example:
         >>> policy = basisforge.FixedBasis().fit(basisforge.read_transitions("data/clinic.csv"))
         >>> "def act(" in basisforge.export_source(policy)
         True
     """
+    if not isinstance(policy, LinearPolicy):
+        raise InputError(
+            f"only a learned policy or a card can be exported, not a {type(policy).__name__}"
+        )
     schema, support = policy.schema, policy.support
+    columns: list[dict[str, Any]] = [
+        {"name": c.name, "kind": c.kind, "labels": c.labels} for c in schema.columns
+    ]
+    if isinstance(policy, Card):
+        used = [column.name for column in policy.narrowed.schema.columns]
+        columns = [column | {"used": column["name"] in used} for column in columns]
+        return _assembled(
+            standalone_card, {"columns": columns, "actions": schema.actions}, _decide(policy)
+        )
     model = {
         "rules": policy.rules,
-        "columns": [{"name": c.name, "kind": c.kind, "labels": c.labels} for c in schema.columns],
+        "columns": columns,
         "width": schema.width,
         "actions": schema.actions,
         "tolerance": policy.tolerance,
@@ -53,11 +70,31 @@ def export_source(policy: LinearPolicy) -> str:
             "ratio": support.ratio,
         },
     }
+    return _assembled(standalone, model)
+
+
+def _decide(card: Card) -> str:
+    """Return a card's lines as if statements. A user's text is only ever a string literal."""
+    lines = ["\n\ndef decide(row, legal):"]
+    for line in card.to_json():
+        tests = [*map(_python_test, line["when"]), f"{line['action']!a} in legal"]
+        lines += [f"    if {' and '.join(tests)}:", f"        return {line['action']!a}"]
+    return "\n".join([*lines, "    return legal[0]"])
+
+
+def _python_test(test: WrittenTest) -> str:
+    subject = f"row[{test['column']!a}]"
+    if plus := test.get("plus"):
+        subject += f" + {plus['times']!a} * row[{plus['column']!a}]"
+    return f"{subject} {test['op']} {test['value']!a}" if "value" in test else f"missing({subject})"
+
+
+def _assembled(body: ModuleType, model: dict[str, Any], first: str = "") -> str:
     entries = [f" {json.dumps(key)}: {json.dumps(model[key], default=_listed)}" for key in model]
     lines = ["{", *(f"{entry}," for entry in entries[:-1]), entries[-1], "}"]
     literals = "".join(f"    {line!a}\n" for line in lines)
-    imports, bodies = {"import json"}, []
-    for source in map(inspect.getsource, (cells, names, standalone)):
+    imports, bodies = {"import json"}, [first]
+    for source in map(inspect.getsource, (cells, names, body)):
         found = [
             node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)
         ]

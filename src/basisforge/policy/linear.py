@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from basisforge.features.logical import LogicalFeatures
-from basisforge.features.maps import Actor, FeatureMap, from_tree, learned_numbers, to_tree
+from basisforge.features.maps import Actor, FeatureMap, learned_numbers, to_tree
 from basisforge.features.rows import action_values
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.hdf5 import Group, loading, save_file
+from basisforge.foundation.hdf5 import Group, save_file
 from basisforge.policy.greedy import best_actions
 from basisforge.policy.protocol import Policy
 from basisforge.policy.support import Support
@@ -50,7 +49,7 @@ class LinearPolicy(Policy):
     support: Support | None = None
     method: str = ""  # the learner, or the kind of policy that `auto` chose
     iterations: int | None = None  # of the solver
-    readable: "LinearPolicy | None" = None  # the best policy of rules, where `auto` chose another
+    readable: "LinearPolicy | None" = None  # the best card, where `auto` chose another
     log: LogOrigin | None = None  # how its log was read
     learned_from: EpisodeDigests | Format1Split | None = None
     # The same learner's policies from half of the episodes and a quarter, which the rest can judge.
@@ -96,70 +95,22 @@ class LinearPolicy(Policy):
 
     def __repr__(self) -> str:
         actions, k = self.weights.shape
-        head = f"Policy with {k} features for each of {actions} actions"
+        head = f"Policy of {self.size:,} numbers, with {k} features for each of {actions} actions"
         return "\n  ".join([f"{head}, among them:" if self.rules else head, *self.rules])
 
     def save(self, path: str | Path) -> None:
-        save_file(path, "policy", _to_tree(self))
+        """Write a policy file, which `load_policy` opens."""
+        save_file(path, "policy", self.to_tree())
 
-
-def load_policy(path: str | PathLike[str]) -> LinearPolicy:
-    """Open a policy file, of this release or of any earlier one. No code in it is ever run.
-
-    Args:
-        path: a `policy.h5` that `fit`, the workflow or `save` wrote.
-
-    Returns:
-        The policy.
-
-    Example:
-        >>> basisforge.fit("data/clinic.csv", learner="lspi").save("clinic")
-        >>> basisforge.load_policy("clinic/policy.h5").method
-        'lspi'
-    """
-    with loading(Path(path), "policy") as tree:
-        return _from_tree(tree)
-
-
-def _to_tree(policy: LinearPolicy) -> Group:
-    return Group(
-        vars(policy),
-        schema=policy.schema.to_json(),
-        features=to_tree(policy.features),
-        support=policy.support and to_tree(policy.support),
-        readable=policy.readable and _to_tree(policy.readable),
-        log=policy.log and vars(policy.log),
-        learned_from=policy.learned_from and Group(policy.learned_from._asdict()),
-        earlier=Group({str(place): _to_tree(each) for place, each in enumerate(policy.earlier)}),
-        rules=policy.rules,
-    )
-
-
-def _from_tree(tree: Group) -> LinearPolicy:
-    stored = {item.name: tree[item.name] for item in fields(LinearPolicy) if item.name in tree}
-    stored["schema"] = Schema.from_json(tree["schema"])
-    stored["features"] = from_tree(tree["features"])
-    if "support" in tree:
-        stored["support"] = from_tree(tree["support"], Support)
-    if "readable" in tree:
-        stored["readable"] = _from_tree(tree["readable"])
-    stored["earlier"] = tuple(map(_from_tree, tree.get("earlier", {}).values()))
-    if "log" in tree:
-        stored["log"] = LogOrigin(**tree["log"])
-    if "learned_from" in tree:
-        kind = Format1Split if "fingerprint" in tree["learned_from"] else EpisodeDigests
-        stored["learned_from"] = from_tree(tree["learned_from"], kind)
-    return LinearPolicy(**stored | ({} if "method" in tree else _from_format_1(tree)))
-
-
-def _from_format_1(tree: Group) -> dict[str, Any]:
-    """Return the fields that format version 1 kept among the diagnostics and the provenance."""
-    diagnostics, provenance = tree.get("diagnostics", {}), tree.get("provenance", {})
-    sample = provenance.get("transitions", {})
-    split = Format1Split(sample.get("fingerprint", ""), sample.get("split_seed"))
-    return {
-        "method": diagnostics.get("method", provenance.get("learner", "mhpi")),
-        "iterations": diagnostics.get("iterations"),
-        "log": LogOrigin.from_format_1(sample),
-        "learned_from": split if split.fingerprint else None,
-    }
+    def to_tree(self) -> Group:
+        return Group(
+            {item.name: getattr(self, item.name) for item in fields(self)},
+            schema=self.schema.to_json(),
+            features=to_tree(self.features),
+            support=self.support and to_tree(self.support),
+            readable=self.readable and self.readable.to_tree(),
+            log=self.log and vars(self.log),
+            learned_from=self.learned_from and Group(self.learned_from._asdict()),
+            earlier=Group({str(place): each.to_tree() for place, each in enumerate(self.earlier)}),
+            rules=self.rules,
+        )

@@ -9,8 +9,9 @@ import numpy as np
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.catalogue import Catalogue
 from basisforge.foundation.errors import InputError
+from basisforge.policy.card import Card
 from basisforge.policy.function import FunctionPolicy
-from basisforge.policy.linear import load_policy
+from basisforge.policy.loading import load_policy
 from basisforge.policy.protocol import Function, Policy, PolicyLike
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.recoding import Recoding, label_places
@@ -41,9 +42,16 @@ def opened(given: PolicyLike) -> Policy | Function:
     return function
 
 
+def is_bare(policy: object) -> bool:
+    """Say whether this is a card from a text alone, which knows only what that text names."""
+    return isinstance(policy, Card) and policy.line_numbers is not None
+
+
 def in_own_terms(given: PolicyLike, schema: Schema) -> Policy:
-    """Return a policy with its own schema. A function has none, and takes this one."""
+    """Return a policy with its own schema. A function or a bare card has none, and takes this."""
     policy = opened(given)
+    if isinstance(policy, Card) and is_bare(policy):
+        return policy.rebound(schema)
     return policy if isinstance(policy, Policy) else FunctionPolicy(policy, schema)
 
 

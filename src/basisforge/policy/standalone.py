@@ -5,8 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from basisforge.transitions.cells import cell_code
-from basisforge.transitions.names import cells_in_order, holds_codes, legal_flags
+from basisforge.transitions.names import encoded, flat, legal_flags
 
 MODEL: dict[str, Any] = {}
 
@@ -31,14 +30,11 @@ def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
 
 
 def _encode(observation: Any) -> list[float]:
-    columns = MODEL["columns"]
-    cells = cells_in_order(observation, [column["name"] for column in columns])
-    if len(cells) != MODEL["width"]:
-        raise ValueError(f"an observation has {MODEL['width']} values, not {len(cells)}")
-    if not columns:
-        return list(map(float, cells))
-    coded, pairs = holds_codes(observation), zip(columns, cells, strict=True)
-    return [cell_code(c["name"], c["kind"], c["labels"], cell, coded) for c, cell in pairs]
+    if MODEL["columns"]:
+        return encoded(observation, MODEL["columns"])
+    if len(pixels := flat(observation)) != MODEL["width"]:
+        raise ValueError(f"an observation has {MODEL['width']} values, not {len(pixels)}")
+    return list(map(float, pixels))
 
 
 def _run(layers: Sequence[Mapping[str, Any]], values: list[float]) -> list[float]:

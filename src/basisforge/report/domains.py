@@ -9,6 +9,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Rectangle
 
 from basisforge.domains.maze import MOVES, Maze
+from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
 from basisforge.report.results import Results
 from basisforge.report.style import GREY, Drawing, colour, panels, shortened
@@ -28,7 +29,10 @@ def policy_figures(results: Results) -> Iterator[Drawing]:
         figure, (axes,) = panels(1, 4.2, 3.5)
         _value_map(axes, results.domain, method.policies[0])
         axes.set_title(shortened(method.label))
-        caption = f"{method.label}: the first run's policy, on the values that it learned."
+        caption = f"{method.label}: the first run's policy"
+        caption += (
+            "." if isinstance(method.policies[0], Card) else ", on the values that it learned."
+        )
         yield Drawing(f"map-{method.file_stem}", caption, figure)
 
 
@@ -48,9 +52,10 @@ def _value_map(axes: Axes, maze: Any, policy: LinearPolicy) -> None:
     states = np.column_stack([rows, columns]).astype(float)
     legal = maze.dynamics().exits[rows, columns]
     actions = policy.choose(states, legal)
-    values = np.full(maze.grid().shape, np.nan)
-    values[rows, columns] = policy.values(states)[np.arange(len(rows)), actions]
-    axes.figure.colorbar(axes.imshow(values, cmap="summer_r"), label="Learned value")
+    if not isinstance(policy, Card):
+        values = np.full(maze.grid().shape, np.nan)
+        values[rows, columns] = policy.values(states)[np.arange(len(rows)), actions]
+        axes.figure.colorbar(axes.imshow(values, cmap="summer_r"), label="Learned value")
     down, right = np.array(MOVES)[actions].T
     arrows: Any = {
         "pivot": "middle",

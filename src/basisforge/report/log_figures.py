@@ -1,13 +1,14 @@
 """The figures of a log's report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from matplotlib.ticker import FuncFormatter
 
+from basisforge.report.card_map import card_map
 from basisforge.report.style import GREY, Drawing, colour, marker, panels, shortened
 
-_METHODS = ("mhpi", "encoder", "linear", "quadratic", "rbf", "table", "steps", "constant")
+_METHODS = ("card", "mhpi", "encoder", "linear", "quadratic", "rbf", "table", "steps", "constant")
 
 
 def log_figures(summary: Mapping[str, Any], suffix: str = "") -> Iterator[Drawing]:
@@ -23,23 +24,33 @@ def log_figures(summary: Mapping[str, Any], suffix: str = "") -> Iterator[Drawin
         axes.set_yticks(range(len(gains)), gains)
         axes.set(xlabel="This policy's gain in an episode", ylim=(len(gains) - 0.4, -0.6))
         yield Drawing(f"value{suffix}", "Each gain with its 95% interval.", figure)
-    if len(tried := summary["tried"]) > 1:
-        figure, (axes,) = panels(1, 6, 2.8)
-        for number, method in enumerate(_METHODS):
-            if points := [(t["features"], t["score"]) for t in tried if t["method"] == method]:
-                axes.plot(
-                    *zip(*points, strict=True), marker(number), color=colour(number), label=method
-                )
-        chosen = next((t["features"], t["score"]) for t in tried if t["chosen"])
-        axes.plot(*chosen, "o", markersize=14, fillstyle="none", color="black", label="chosen")
-        axes.set(
-            xscale="symlog",
-            xlabel="Size (rules for mhpi, features for the rest)",
-            ylabel="Score while choosing",
-        )
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda size, _: f"{size:,.0f}"))
-        axes.set_xlim(-0.3, 2 * max(t["features"] for t in tried) + 1)
-        axes.margins(y=0.12)
-        figure.legend(loc="outside right center")
-        caption = "The policies that were tried. These scores chose the winner, so they flatter it."
-        yield Drawing(f"size{suffix}", caption, figure)
+    if summary["card"]:
+        yield from card_map(summary["card"], summary["reading"]["observation"], f"map{suffix}")
+    if len(summary["tried"]) > 1:
+        yield _size_figure(summary["tried"], f"size{suffix}")
+
+
+def _size_figure(tried: Sequence[Mapping[str, Any]], name: str) -> Drawing:
+    figure, (axes,) = panels(1, 6, 2.8)
+    # A policy file of format version 1 recorded no size.
+    points = [(each.get("size", each["features"]), each["score"]) for each in tried]
+    for number, method in enumerate(_METHODS):
+        if own := sorted(
+            p for p, each in zip(points, tried, strict=True) if each["method"] == method
+        ):
+            style = marker(number) + "-" * (method == "card")
+            axes.plot(*zip(*own, strict=True), style, color=colour(number), label=method)
+    chosen = next(point for point, each in zip(points, tried, strict=True) if each["chosen"])
+    axes.plot(*chosen, "o", markersize=14, fillstyle="none", color="black", label="chosen")
+    axes.set_xscale("symlog", linthresh=10, linscale=1.5)
+    axes.set(xlabel="Size: the numbers that a person needs", ylabel="Score while choosing")
+    most = 1.5 * max(size for size, _ in points) + 1
+    axes.set_xticks(
+        [tick for tick in (*range(0, 10, 2), *(10**n for n in range(1, 7))) if tick < most]
+    )
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda size, _: f"{size:,.0f}"))
+    axes.set_xlim(-0.5, most)
+    axes.margins(y=0.12)
+    figure.legend(loc="outside right center")
+    caption = "The policies that were tried. These scores chose the winner, so they flatter it."
+    return Drawing(name, caption, figure)

@@ -11,6 +11,8 @@ from basisforge.features.primitives import is_wide, primitive_features
 from basisforge.features.rows import weighted_sums
 from basisforge.foundation.arrays import Array
 from basisforge.logs.inspection import inspect
+from basisforge.policy.card import card_of
+from basisforge.policy.card_text import condition_texts
 from basisforge.policy.explanation import effects
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import matched
@@ -19,12 +21,7 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.recoding import with_actions, without_rare_labels
 
 _SHOWN, _MOST_STEPS, _LEAST_RISE = 8, 200_000, 0.05
-_GIVEN: dict[str, Any] = {
-    "rules": [],
-    "conditions": [],
-    "tried": [],
-    "settings": {},
-}  # a user's own
+_GIVEN: dict[str, Any] = {"card": None, "rules": [], "conditions": [], "tried": [], "settings": {}}
 
 
 def log_summary(policy: Policy, log: Transitions, verdict: Verdict) -> dict[str, Any]:
@@ -53,6 +50,9 @@ def _learned(policy: LinearPolicy, log: Transitions) -> dict[str, Any]:
         "method": policy.method,
         "features": policy.features.learned,
         "size": policy.size,
+        "card": card.to_json() if (card := card_of(policy)) else None,
+        "card_size": card and card.size,
+        "card_lines": card and condition_texts(card.to_json()),
         "rules_are_chosen": policy.readable is None,
         "rules": [effect._asdict() for effect in found if effect.is_rule],
         "conditions": [e._asdict() for e in found if not e.is_rule and e.margin][:_SHOWN],

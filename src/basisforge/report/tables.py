@@ -6,6 +6,7 @@ import numpy as np
 
 from basisforge.foundation.intervals import mean_interval
 from basisforge.learners.mhpi.diagnostics import acceptance_by_move, agreement
+from basisforge.policy.card import card_of
 from basisforge.report.results import METRIC_NAMES, Method, Results
 from basisforge.report.style import colour
 
@@ -28,6 +29,9 @@ def experiment_summary(results: Results) -> dict[str, Any]:
                 "gap": mean_interval(gap) if compared else None,
                 "converged": np.mean(method.scores.get("converged", {}).get(size, np.nan)),
                 "rules": method.policies[0].rules if method.policies else [],
+                "card": repr(card)
+                if (card := card_of(next(iter(method.policies), None)))
+                else None,
                 "against": method.against,
                 "chain": _chain_summary(method),
                 "settings": method.settings,

@@ -5,6 +5,7 @@ import numpy as np
 from basisforge.domains.enumeration import finite_model
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.seeds import stream
+from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.dynamic_programming import optimal_values, policy_values
 
@@ -28,10 +29,9 @@ class ExactMetrics:
         regrets = best - self._optimal[np.arange(len(best)), actions]
         shares = np.eye(legal.shape[1])[actions].mean(axis=0)
         exact = policy_values(model, shares, simulator.gamma, simulator.horizon)
-        return {
-            "relative_value_error": float(
-                np.linalg.norm(values - best, axis=1).mean() / np.linalg.norm(best)
-            ),
+        error = float(np.linalg.norm(values - best, axis=1).mean() / np.linalg.norm(best))
+        # A card's weights only order its lines.
+        return ({} if isinstance(policy, Card) else {"relative_value_error": error}) | {
             "action_error": float((regrets > 1e-12).sum(axis=1).mean()),
             "exact_return": float(model.start @ exact),
         }

@@ -9,6 +9,7 @@ from basisforge.foundation.seeds import derive_seed
 from basisforge.planning.jobs import EvaluateJob, GivenPolicy, Resources
 from basisforge.planning.layout import run_file
 from basisforge.planning.sources import simulator_from
+from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import in_own_terms
 from basisforge.simulation.collectors import collect
@@ -35,7 +36,7 @@ def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[
     scores = {"run": number, "samples": log.total_steps if log else batch.size, "metrics": metrics}
     if simulator is not None:
         metrics |= simulated_metrics(policy, simulator, job.episodes, seed)
-        if job.model_errors and isinstance(policy, LinearPolicy):
+        if job.model_errors and isinstance(policy, LinearPolicy) and not isinstance(policy, Card):
             # The theory's errors are on a second sample, drawn as the first one was.
             second = derive_seed(batch.seed, batch.experiment, batch.size_name, number, "held out")
             held_out = collect(simulator, seed=second, **job.model_errors)

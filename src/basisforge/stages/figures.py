@@ -10,7 +10,7 @@ from basisforge.planning.jobs import FiguresJob, Resources
 from basisforge.planning.layout import folder_name, run_file
 from basisforge.planning.plan import Plan
 from basisforge.planning.sources import simulator_from
-from basisforge.policy.linear import load_policy
+from basisforge.policy.loading import load_policy
 from basisforge.policy.matching import in_own_terms
 from basisforge.report.experiment import experiment_figures
 from basisforge.report.log_figures import log_figures

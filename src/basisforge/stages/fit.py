@@ -15,6 +15,8 @@ from basisforge.foundation.owned_folder import OwnedFolder
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
 from basisforge.planning.sources import environment
+from basisforge.policy.card import card_of
+from basisforge.policy.card_text import HEADING
 from basisforge.policy.export import export_source
 from basisforge.policy.linear import LinearPolicy
 from basisforge.report.log_summary import log_summary
@@ -22,7 +24,7 @@ from basisforge.stages.collect import read_checked
 from basisforge.stages.judge import evaluate
 from basisforge.stages.learn import learn_from_log
 
-FILES = ("policy.h5", "policy.py", "summary.json", "report.html")
+FILES = ("policy.h5", "policy.py", "card.txt", "summary.json", "report.html")
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +61,8 @@ class FitResult:
                 if policy is not None:
                     policy.save(scratch / f"{stem}.h5")
                     texts[f"{stem}.py"] = export_source(policy)
+            if card := card_of(self.policy):
+                texts["card.txt"] = f"{HEADING}{card!r}\n"
             for file, text in texts.items():
                 (scratch / file).write_text(text, encoding="utf-8")
             owned.publish(scratch)
@@ -84,7 +88,7 @@ def fit(
         learner: a name, as in a config, or a learner with its options set.
         seed: seeds every random choice. By default 0.
         env: a Gymnasium id, or a simulator, in which to compare and to test policies.
-        max_features: caps the policy's rules or features.
+        max_features: caps a card's numbers, or another learner's rules or features.
         seconds: caps the search's time.
         settings: any other options of the learner.
         options: the log's, as for `read_transitions`.

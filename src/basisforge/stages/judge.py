@@ -1,19 +1,21 @@
 """`evaluate`: the verdict on any policy, from a log or a simulator."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.gain import LogJudge
 from basisforge.estimation.holdout import Schedule
 from basisforge.estimation.simulated import simulated_verdict
-from basisforge.estimation.verdict import Verdict
+from basisforge.estimation.verdict import CardVerdict, Verdict
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.processes import one_thread
 from basisforge.foundation.settings import Probability, checked
 from basisforge.logs.remembering import read_log_like
 from basisforge.planning.sources import environment
+from basisforge.policy.card import Card, card_of
 from basisforge.policy.linear import LinearPolicy
-from basisforge.policy.matching import in_own_terms, opened
+from basisforge.policy.matching import in_own_terms, is_bare, opened
 from basisforge.policy.protocol import Function, Policy, PolicyLike
 from basisforge.transitions.data import DEFAULT_GAMMA, Transitions, check_transitions
 from basisforge.transitions.recoding import with_actions
@@ -60,14 +62,35 @@ def evaluate(
     if policy is None or (log is None and simulator is None):
         raise InputError("give a policy, and a log or an environment to judge it in")
     data = None if log is None else _read(policies, log, options)
-    own = [each.gamma for each in policies if isinstance(each, LinearPolicy)]
-    defaults = gamma, *own, data and data.gamma, simulator and simulator.gamma, DEFAULT_GAMMA
+    discounts = [
+        each.gamma for each in policies if isinstance(each, LinearPolicy) and not is_bare(each)
+    ]
+    defaults = gamma, *discounts, data and data.gamma, simulator and simulator.gamma, DEFAULT_GAMMA
     gamma = checked("gamma", next(each for each in defaults if each is not None), Probability)
-    with one_thread():
+    log_judge = None if data is None else LogJudge(_with_their_actions(policies, data), gamma, seed)
+
+    def verdict(*these: Policy | Function) -> Verdict:
         if simulator is not None:
-            return simulated_verdict(policies, simulator, data, gamma, episodes, seed)
-        assert data is not None
-        return _on_log(policies, data, gamma, seed)
+            return simulated_verdict(list(these), simulator, log_judge, gamma, episodes, seed)
+        assert log_judge is not None
+        whole = log_judge.whole
+        return log_judge.verdict(
+            *(Schedule.of(in_own_terms(each, whole.schema), whole) for each in these)
+        )
+
+    with one_thread():
+        found = verdict(*policies)
+        card = card_of(policies[0])
+        if card is None or log_judge is None or against is not None:
+            return found
+        larger = card is not policies[0]
+        own, gives_up = (
+            (verdict(card), verdict(policies[0], card).gain) if larger else (found, None)
+        )
+        lines = log_judge.lines(cast(Card, in_own_terms(card, log_judge.whole.schema)))
+    return replace(
+        found, card_verdict=CardVerdict(own.verdict, own.reason, own.gain, gives_up, lines)
+    )
 
 
 def judge(
@@ -100,19 +123,16 @@ def judge(
 
 
 def _read(policies: list[Policy | Function], log: Any, options: dict[str, Any]) -> Transitions:
-    """A function may look at any column. Other policies say which they learned from."""
-    known = [each for each in policies if isinstance(each, Policy)]
+    """A function or a bare card may use any column. Others know which they learned from."""
+    known = [each for each in policies if isinstance(each, Policy) and not is_bare(each)]
     origins = [each.log for each in known if isinstance(each, LinearPolicy) and each.log]
     columns = [column for each in known for column in each.schema.columns]
     only = len(origins) == len(policies)
     return read_log_like(log, origins[0] if origins else None, columns, only, options)
 
 
-def _on_log(
-    policies: list[Policy | Function], log: Transitions, gamma: float, seed: int
-) -> Verdict:
+def _with_their_actions(policies: list[Policy | Function], log: Transitions) -> Transitions:
     for policy in policies:
         if isinstance(policy, Policy):
-            log = with_actions(log, policy.schema.actions)
-    schedules = [Schedule.of(in_own_terms(policy, log.schema), log) for policy in policies]
-    return LogJudge(log, gamma, seed).verdict(*schedules)
+            log = with_actions(log, in_own_terms(policy, log.schema).schema.actions)
+    return log

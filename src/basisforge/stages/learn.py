@@ -26,13 +26,19 @@ def learn_from_log(learner: Learner, log: Transitions, simulator: Simulator | No
     policy = learner.fit(log, simulator)
     if simulator is not None:
         return policy
-    again = learner.for_another_sample()
+    again = learner.for_less_data(policy)
     earlier = [again.fit(part) for part in earlier_parts(log, learner.seed)]
     seconds = sum(each.diagnostics["seconds"] for each in (policy, *earlier))
-    slim = tuple(
-        replace(each, readable=None, diagnostics=Group(), provenance={}) for each in earlier
+    card = policy.readable and _with_earlier(
+        policy.readable, [each.readable or each for each in earlier]
     )
-    return replace(policy, earlier=slim, diagnostics=Group(policy.diagnostics, seconds=seconds))
+    policy = replace(policy, readable=card, diagnostics=Group(policy.diagnostics, seconds=seconds))
+    return _with_earlier(policy, earlier)
+
+
+def _with_earlier(policy: LinearPolicy, earlier: list[LinearPolicy]) -> LinearPolicy:
+    bare = (replace(each, readable=None, diagnostics=Group(), provenance={}) for each in earlier)
+    return replace(policy, earlier=tuple(bare))
 
 
 def run(job: LearnJob, resources: Resources) -> None:

@@ -15,6 +15,7 @@ from basisforge.logs.remembering import as_remembered
 from basisforge.logs.tables.cases import own_schema, read_cases
 from basisforge.logs.tables.files import as_polars, open_table
 from basisforge.logs.tables.table import Table
+from basisforge.policy.card import Card
 from basisforge.policy.explanation import decisions
 from basisforge.policy.function import FunctionPolicy
 from basisforge.policy.linear import LinearPolicy
@@ -54,7 +55,7 @@ def advice(
     """Return a table as it was read, and the columns to add to it."""
     found = opened(policy)
     if explain and not isinstance(found, LinearPolicy):
-        raise InputError("only a learned policy can explain its actions")
+        raise InputError("only a learned policy or a card can explain its actions")
     origin = found.log if isinstance(found, LinearPolicy) else None
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     with located(str(path or "the table")):
@@ -72,8 +73,12 @@ def _advise(
     else:
         frame = as_polars(source)  # every row keeps its place, even an empty one
         table = Table(frame, np.arange(1, len(frame) + 1))
-    if not isinstance(policy, Policy):
+    if isinstance(policy, Card) and policy.line_numbers:
+        policy = policy.rebound(own_schema(table, options, policy.schema))
+    elif not isinstance(policy, Policy):
         policy = FunctionPolicy(policy, own_schema(table, options))
+    if isinstance(policy, Card):
+        policy = policy.narrowed
     observations, legal = read_cases(table, policy.schema, options)
     if isinstance(policy, FunctionPolicy) and legal is None:
         actions = pl.Series(list(policy.answers(observations)), strict=False)

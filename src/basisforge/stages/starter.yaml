@@ -12,6 +12,7 @@ experiments:
     methods: # a label of your choice, then the learner and its options
       primitives: {learner: lspi}
       mhpi: {learner: mhpi}
+      card: {learner: card} # a short list of rules that is the whole policy
 
   # Any Gymnasium environment with discrete actions; `module:id` for your own.
   # cartpole:
@@ -28,3 +29,4 @@ experiments:
   #     ignore: [patient_name]
   #   methods:
   #     auto: {learner: auto, gamma: 0.99}
+  #     guideline: {policy: card.txt, gamma: 0.99}

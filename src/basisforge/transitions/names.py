@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from basisforge.transitions.cells import label_index
+from basisforge.transitions.cells import cell_code, label_index
 
 
 def name_key(name: object) -> str:
@@ -28,20 +28,21 @@ def find_name(name: str, among: Iterable[Any]) -> Any:
 
 def cells_in_order(observation: Any, columns: Sequence[str]) -> list[Any]:
     """Return an observation's values in the columns' order, by name wherever it has names."""
-    named = _by_name(observation)
-    if named is None or not columns:
-        return _flat(observation)
+    named = by_name(observation)
+    if named is None:
+        return flat(observation)
     found = [find_name(column, named) for column in columns]
     if None not in found:
         return [named[name] for name in found]
     numbered = all(re.fullmatch(r"observation(_\d+)*", column) for column in columns)
     unnamed = numbered or list(named) == list(range(len(named)))
     if unnamed and found.count(None) == len(found) and not isinstance(observation, Mapping):
-        return _flat(named.values())
+        return flat(named.values())
     raise ValueError(f"the observation lacks the column {columns[found.index(None)]!r}")
 
 
-def _by_name(row: Any) -> Mapping[Any, Any] | None:
+def by_name(row: Any) -> Mapping[Any, Any] | None:
+    """Return a row's values by name, or None if it has no names."""
     if isinstance(row, Mapping):
         return row
     if hasattr(row, "_asdict"):
@@ -53,22 +54,22 @@ def _by_name(row: Any) -> Mapping[Any, Any] | None:
     names = row.columns if hasattr(row, "columns") else getattr(_type(row), "names", None)
     if names is None:
         return None
-    if any(len(_flat(row[name])) != 1 for name in names):
+    if any(len(flat(row[name])) != 1 for name in names):
         raise ValueError("an observation is one row. For a whole table, use `predict`.")
-    return {name: _flat(row[name])[0] for name in names}
+    return {name: flat(row[name])[0] for name in names}
 
 
 def _type(array: Any) -> Any:
     return getattr(array, "dtype", None)
 
 
-def _flat(item: Any) -> list[Any]:
+def flat(item: Any) -> list[Any]:
     item = item.tolist() if hasattr(item, "tolist") else item
     nested = isinstance(item, Iterable) and not isinstance(item, str)
-    return [value for part in item for value in _flat(part)] if nested else [item]
+    return [value for part in item for value in flat(part)] if nested else [item]
 
 
-def holds_codes(observation: Any) -> bool:
+def _holds_codes(observation: Any) -> bool:
     """Say whether this is a numeric array, which holds a text label as the label's index."""
     kind = getattr(_type(observation), "kind", "O")
     return kind in "biuf" and not hasattr(observation, "keys")
@@ -78,7 +79,7 @@ def legal_flags(actions: Sequence[Any], legal: Any = None, mask: Any = None) -> 
     """Return a flag for each action: whether both `legal` and `mask` allow it."""
     flags = [True] * len(actions) if legal is None else _from_legal(actions, legal)
     if mask is not None:
-        if (masked := _from_mask(actions, _flat(mask))) is None:
+        if (masked := _from_mask(actions, flat(mask))) is None:
             raise ValueError(f"`mask` must hold a 0 or a 1 for each of the actions {list(actions)}")
         flags = [one and other for one, other in zip(flags, masked, strict=True)]
     if not any(flags):
@@ -90,7 +91,7 @@ def _from_legal(actions: Sequence[Any], legal: Any) -> list[bool]:
     """Read `legal` as labels or as a mask, whichever it can be."""
     if isinstance(legal, Mapping):
         legal = {label for label, allowed in legal.items() if allowed}
-    items = _flat(legal)
+    items = flat(legal)
     places = [label_index(actions, item) for item in items]
     as_labels = [place in places for place in range(len(actions))]
     as_mask = None if isinstance(legal, set | frozenset | range) else _from_mask(actions, items)
@@ -119,3 +120,12 @@ def _from_mask(actions: Sequence[Any], items: list[Any]) -> list[bool] | None:
     if len(items) > len(actions) and all(action in range(len(items)) for action in actions):
         return [bool(items[int(action)]) for action in actions]
     return None
+
+
+def encoded(observation: Any, columns: Sequence[Mapping[str, Any]]) -> list[float]:
+    """Return an observation's codes, for columns that each have a name, a kind and labels."""
+    cells = cells_in_order(observation, [column["name"] for column in columns])
+    if len(cells) != len(columns):
+        raise ValueError(f"an observation has {len(columns)} values, not {len(cells)}")
+    coded, pairs = _holds_codes(observation), zip(columns, cells, strict=True)
+    return [cell_code(c["name"], c["kind"], c["labels"], cell, coded) for c, cell in pairs]

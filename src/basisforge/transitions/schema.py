@@ -9,8 +9,7 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError, as_input_error
-from basisforge.transitions.cells import cell_code
-from basisforge.transitions.names import cells_in_order, holds_codes, legal_flags
+from basisforge.transitions.names import encoded, legal_flags
 
 Label = str | int | float | bool
 Kind = Literal["number", "boolean", "category"]
@@ -56,16 +55,11 @@ class Schema:
     def encode(self, observation: Any) -> Array:
         """Return the vector for values by column name, or in column order."""
         with as_input_error():
-            if self.image:
-                cells: Any = np.asarray(observation, np.float32).ravel()
-            else:
-                cells = cells_in_order(observation, [column.name for column in self.columns])
-            if len(cells) != self.width:
-                raise InputError(f"an observation has {self.width} values, not {len(cells)}")
-            if self.image:
-                return cells
-            coded, pairs = holds_codes(observation), zip(self.columns, cells, strict=True)
-            return np.array([cell_code(c.name, c.kind, c.labels, cell, coded) for c, cell in pairs])
+            if not self.image:
+                return np.array(encoded(observation, list(map(vars, self.columns))))
+            if len(pixels := np.asarray(observation, np.float32).ravel()) != self.width:
+                raise InputError(f"an observation has {self.width} values, not {len(pixels)}")
+            return pixels
 
     def decode(self, observations: Array) -> list[dict[str, Any]]:
         """Return each encoded row by column name, with None for a missing value."""

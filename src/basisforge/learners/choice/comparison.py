@@ -1,5 +1,6 @@
 """What a learner's candidates learn from, and what compares them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.learners.choice.scorers import Scorers
 from basisforge.policy.protocol import Policy
+from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.training import Training
 
 _FOLDS = 4
@@ -24,12 +26,12 @@ class Comparison(NamedTuple):
     training: Training  # what the candidates learn from
     scorers: Scorers
     estimator: str  # for the record
-    rolls_out: bool = False  # scores come from episodes of a simulator or of a model
+    rollouts: Sequence[Rollouts] = ()  # where scores come from a simulator, or from models
     simulated: bool = False  # from the true simulator
 
 
-def in_simulator(whole: Training, scorers: Scorers) -> Comparison:
-    return Comparison(whole, whole.sampled(_MOST_SIMULATED), scorers, "rollouts", True, True)
+def in_simulator(whole: Training, scorers: Scorers, rollouts: Rollouts) -> Comparison:
+    return Comparison(whole, whole.sampled(_MOST_SIMULATED), scorers, "rollouts", [rollouts], True)
 
 
 def comparison_by(kind: type[Estimator], whole: Training, rng: np.random.Generator) -> Comparison:
@@ -46,7 +48,7 @@ def comparison_by(kind: type[Estimator], whole: Training, rng: np.random.Generat
 def _scored_by(estimator: Estimator, whole: Training, training: Training) -> Comparison:
     search, screening, validation = estimator.scorers()
     scorers = Scorers(search, screening, validation, estimator.extra_standard_error)
-    return Comparison(whole, training, scorers, type(estimator).__name__, estimator.rolls_out)
+    return Comparison(whole, training, scorers, type(estimator).__name__, estimator.rollouts)
 
 
 def by_model(whole: Training, rng: np.random.Generator, exact: bool) -> Comparison | None:

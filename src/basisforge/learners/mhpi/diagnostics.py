@@ -10,6 +10,7 @@ import numpy as np
 from basisforge.features.logical import make_condition
 from basisforge.foundation.arrays import Array
 from basisforge.learners.mhpi.chain import Posterior, metropolis_hastings
+from basisforge.learners.mhpi.graph import Representation, log_prior
 from basisforge.learners.mhpi.moves import MOVE_NAMES, Proposal
 
 
@@ -34,6 +35,11 @@ def prior_sizes(chain: Mapping[str, Any], samples: int = 20_000) -> Array:
     """Return the prior's share for each size, by running the same chain with a flat likelihood."""
     primitives = [make_condition(0, number, number) for number in range(chain["primitives"])]
     proposal = Proposal(primitives, chain["max_rules"], chain["max_depth"])
-    flat = metropolis_hastings(Posterior(chain["poisson"], 0, lambda _: 0), proposal, Random(0))
+    flat = metropolis_hastings(
+        Posterior(chain["poisson"], 0, lambda _: 0, log_prior),
+        proposal,
+        Random(0),
+        Representation(),
+    )
     sizes = [len(sample.state.graph) for sample in itertools.islice(flat, samples // 10, samples)]
     return np.bincount(sizes) / len(sizes)

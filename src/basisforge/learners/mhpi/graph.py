@@ -16,9 +16,9 @@ class Representation(NamedTuple):
     recipe: int = 0  # which solver settings turn the graph into a policy
 
 
-def log_prior(graph: Graph, rate: float) -> float:
+def log_prior(state: Representation, rate: float) -> float:
     """Return the log of the Poisson prior on depth, less the primitives' constant share."""
-    return sum(depth * math.log(rate) - rate - math.lgamma(depth + 1) for depth, *_ in graph)
+    return sum(r.depth * math.log(rate) - rate - math.lgamma(r.depth + 1) for r in state.graph)
 
 
 def headers(graph: Graph) -> list[Rule]:

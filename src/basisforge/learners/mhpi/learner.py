@@ -31,8 +31,8 @@ class MHPI(MHPISettings):
         if simulator is None or self.estimator != "auto":
             settings = self.over({"proposals": _LOG_PROPOSALS})
             return search(settings, self.comparison(training, None), Budget())
-        scorers, budget = simulated_scoring(self, transitions, simulator)
-        policy = search(self, in_simulator(training, scorers), budget)
+        scorers, rollouts, budget = simulated_scoring(self, transitions, simulator)
+        policy = search(self, in_simulator(training, scorers, rollouts), budget)
         if not self.reuse_rollouts:
             return policy
         rng = stream(self.seed, "rollouts")

@@ -29,7 +29,7 @@ def chain_recipes(
     training, rules = comparison.training, settings.max_rules
     solvers: list[Solver] = [settings.solver or "fitted-q"]
     small = primitives.k * len(training.schema.actions) <= _LSPI_UNKNOWNS
-    if not settings.solver and small and comparison.rolls_out:
+    if not settings.solver and small and comparison.rollouts:
         solvers.append("lspi")
     trainings, short = [training], settings.short_discount
     if comparison.simulated and short is not None and short < training.gamma:
@@ -59,7 +59,7 @@ def _smoothings(
         return (settings.smoothing,)
     if comparison.simulated:
         return _SMOOTHINGS if any(c.kind == "number" for c in training.schema.columns) else (0.0,)
-    if comparison.rolls_out:
+    if comparison.rollouts:
         return _MODEL_SMOOTHINGS
     # Scores from a log are too noisy to tune a penalty by, so held-out prediction does it.
     designs = [bucket_design(training, primitives, smoothing) for smoothing in _LOG_SMOOTHINGS]

@@ -5,14 +5,15 @@ import numpy as np
 from basisforge.foundation.hdf5 import Group
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.chain import Posterior, Sample
+from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.moves import Proposal
 
 
 def chain_record(
-    steps: list[list[Sample]],
+    steps: list[list[Sample[Representation]]],
     burn_in: int,
     candidates: Candidates,
-    posterior: Posterior,
+    posterior: Posterior[Representation],
     proposal: Proposal,
 ) -> Group:
     """Return (chains, steps) arrays. `representation` indexes `graphs`, which index `formulas`."""

@@ -19,7 +19,7 @@ from basisforge.learners.choice.scorers import Scorers, choose
 from basisforge.learners.mhpi.candidates import Candidate, Candidates
 from basisforge.learners.mhpi.chain import Posterior, Sample, metropolis_hastings
 from basisforge.learners.mhpi.checkpoint import Checkpoint
-from basisforge.learners.mhpi.graph import Representation
+from basisforge.learners.mhpi.graph import Representation, log_prior
 from basisforge.learners.mhpi.informed import error_suggestions
 from basisforge.learners.mhpi.moves import Proposal
 from basisforge.learners.mhpi.recipes import chain_recipes
@@ -53,7 +53,7 @@ def search(settings: MHPISettings, comparison: Comparison, budget: Budget) -> Li
     proposal = Proposal(nodes, *caps, len(recipes), settings.informed, suggest)
     rate = settings.poisson or _EXPECTED_RULES / len(nodes) ** 2
     eta = settings.eta or _SHARPNESS / _spread(candidates, 1 if simulated else training.gamma)
-    posterior = Posterior(rate, eta, lambda state: candidates[state].score)
+    posterior = Posterior(rate, eta, lambda state: candidates[state].score, log_prior)
 
     start = Representation()
     if not simulated and settings.informed:
@@ -79,7 +79,7 @@ def search(settings: MHPISettings, comparison: Comparison, budget: Budget) -> Li
 
 
 def _greedy_start(
-    candidates: Candidates, posterior: Posterior, nodes: list[Condition], rules: int
+    candidates: Candidates, posterior: Posterior[Representation], nodes: list[Condition], rules: int
 ) -> Representation:
     """A log's scores are slow to get, so its chains start from the best of a greedy path."""
     bare = (Representation((), recipe) for recipe in range(len(candidates.recipes)))
@@ -97,11 +97,11 @@ def _spread(candidates: Candidates, gamma: float) -> float:
 
 def _run_chains(
     settings: MHPISettings,
-    posterior: Posterior,
+    posterior: Posterior[Representation],
     proposal: Proposal,
     budget: Budget,
     start: Representation,
-) -> list[list[Sample]]:
+) -> list[list[Sample[Representation]]]:
     """Return each step's samples, one for each chain. The chains advance together."""
     seeds = [derive_seed(settings.seed, "chain", number) for number in range(settings.chains)]
     chains = [metropolis_hastings(posterior, proposal, Random(seed), start) for seed in seeds]
@@ -117,7 +117,7 @@ def _chosen(
     settings: MHPISettings,
     sampled: list[Representation],
     candidates: Candidates,
-    posterior: Posterior,
+    posterior: Posterior[Representation],
     scorers: Scorers,
 ) -> Candidate:
     if settings.choose == "posterior":

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from basisforge.foundation.settings import Count, NonNegative, Positive, Probability, Whole
 from basisforge.learners.base import Learner
+from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.recipes import Solver
 
 
@@ -94,5 +95,5 @@ class MHPISettings(Learner):
                 )
         return self
 
-    def for_another_sample(self) -> Self:
+    def for_less_data(self, policy: LinearPolicy) -> Self:
         return self.model_copy(update={"checkpoint": None})

@@ -26,7 +26,7 @@ class Budget(NamedTuple):
 
 def simulated_scoring(
     settings: MHPISettings, transitions: Transitions, simulator: Simulator
-) -> tuple[Scorers, Budget]:
+) -> tuple[Scorers, Rollouts, Budget]:
     rollouts = Rollouts(simulator, transitions.schema)
     rng = stream(settings.seed, "search")
     starts = settings.starts or ("mixed" if rollouts.compiled else "reset")
@@ -40,4 +40,4 @@ def simulated_scoring(
     search = RolloutScorer(rollouts, seeds, horizon, states)
     limit = settings.budget or (math.inf if rollouts.compiled else _PYTHON_BUDGET)
     scorers = Scorers.simulated(rollouts, settings.seed, settings.validation, transitions)
-    return scorers._replace(search=search), Budget(lambda: rollouts.spent, limit)
+    return scorers._replace(search=search), rollouts, Budget(lambda: rollouts.spent, limit)

@@ -11,7 +11,7 @@ from basisforge.logs.tables.numbers import Numbers
 from basisforge.logs.tables.roles import spread_nested, why_useless
 from basisforge.logs.tables.table import Table
 from basisforge.logs.tables.values import read_flags, read_labels, read_observation
-from basisforge.transitions.cells import cell_code
+from basisforge.transitions.cells import cell_code, label_index
 from basisforge.transitions.names import name_key
 from basisforge.transitions.schema import Column, Schema
 
@@ -28,15 +28,34 @@ def read_cases(
     if column := _legal_column(table, options):
         legal = read_legal(table, column, schema.actions)
         table.check(~legal.any(axis=1), column, "{} has no action that the policy knows")
-    return np.column_stack(values), legal
+    return np.column_stack([np.empty((len(table), 0)), *values]), legal
 
 
-def own_schema(table: Table, options: RememberedOptions) -> Schema:
-    """Return the columns as a log would have them, and any actions that are named as legal."""
+def own_schema(table: Table, options: RememberedOptions, known: Schema | None = None) -> Schema:
+    """Return the columns as a log would have them, and any actions that are named as legal.
+
+    With a `known` schema, it is that one's columns that are found in the table.
+    """
     table, actions = spread_nested(table, options), None
     numbers, labelled = Numbers(table, options.decimal), set(map(table.named, options.categorical))
     if legal := _legal_column(table, options):
         actions = read_labels(legal_words(table[legal]), MAX_ACTIONS)
+    if known is not None:
+        found = {column.name: column for column in known.columns if table.find(column.name)}
+        others = [
+            Column(name)
+            for name in table.frame.columns
+            if name_key(name) not in map(name_key, found)
+        ]
+        further = [
+            label
+            for label in (actions[0] if actions else ())
+            if label_index(known.actions, label) < 0
+        ]
+        labels = sorted(
+            [*known.actions, *further], key=lambda label: (isinstance(label, str), label)
+        )
+        return Schema((*found.values(), *others), tuple(labels))
     left_out = {legal, *map(table.find, options.ignore)}
     names = list(map(table.named, options.observations or ())) or [
         name

@@ -1,0 +1,109 @@
+"""The tests that a card may use: round cuts within the log's range, labels, and a few sums."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from basisforge.features.lines import Test
+from basisforge.features.primitives import shortest_between
+from basisforge.features.rows import NONE
+from basisforge.foundation.arrays import Array
+from basisforge.transitions.schema import Schema
+
+MOST_CUTS = 100
+_MOST_SUMMED = 6  # columns
+_SLOPES = (0.25, 0.5, 1.0, 2.0, 4.0)  # in the columns' standard deviations
+
+
+class Axis(NamedTuple):
+    """What a test looks at: a column, or a column plus so many times another."""
+
+    column: int
+    plus: int = NONE
+    times: float = 0.0
+
+    @classmethod
+    def of(cls, test: Test) -> "Axis":
+        return cls(test.column, test.plus, test.times)
+
+    def values(self, observations: Array) -> Array:
+        own = observations[:, self.column]
+        return own if self.plus == NONE else own + self.times * observations[:, self.plus]
+
+
+def significant(value: float, digits: int) -> float:
+    return float(f"{value:.{digits - 1}e}")
+
+
+class Cuts:
+    """Where each axis may be cut, judging by the logged observations."""
+
+    def __init__(self, schema: Schema, seen: Array, columns: Sequence[int]) -> None:
+        """Only `columns` are used, and sums only of the first few."""
+        self.schema, self._seen, self._known = schema, seen, dict[Axis, Array]()
+        self.columns = [Axis(place) for place in columns]
+        self.gaps = np.isnan(seen).any(axis=0)
+        self.numbers = [
+            place
+            for place in columns
+            if not self.is_labelled(Axis(place)) and len(self[Axis(place)]) > 1
+        ][:_MOST_SUMMED]
+        self.sums = [self._sums(*pair) for pair in itertools.combinations(self.numbers, 2)]
+
+    def is_labelled(self, axis: Axis) -> bool:
+        return self.schema.columns[axis.column].kind != "number"
+
+    def __getitem__(self, axis: Axis) -> Array:
+        """Return an axis's cuts in order, each with logged values on both sides."""
+        if axis not in self._known:
+            values, given = self._present(axis), self.schema.columns[axis.column].cuts
+            cuts = (
+                np.array(given, float)
+                if given is not None and axis.plus == NONE
+                else _round_cuts(values)
+            )
+            inside = (values.min(initial=np.inf) < cuts) & (cuts <= values.max(initial=-np.inf))
+            self._known[axis] = cuts[inside][:: len(cuts) // (MOST_CUTS + 1) + 1]
+        return self._known[axis]
+
+    def rounder(self, test: Test) -> list[Test]:
+        """Return the test with rounder numbers, the roundest first."""
+        axis = Axis.of(test)
+        if test.operator not in ("<", ">=") or self.schema.columns[axis.column].cuts is not None:
+            return []
+        values, (cut,) = self._present(axis), test.values
+        places = -math.floor(math.log10(_spread(values)))
+        cuts = (round(cut, each) + 0.0 for each in (places - 1, places))
+        found = [test._replace(values=(c,)) for c in cuts if values.min() < c <= values.max()]
+        found.append(test._replace(times=significant(test.times, 1)))
+        return [each for each in dict.fromkeys(found) if each != test]
+
+    def _present(self, axis: Axis) -> Array:
+        values = axis.values(self._seen)
+        return values[~np.isnan(values)]
+
+    def _sums(self, one: int, other: int) -> list[Axis]:
+        unit = _spread(self._present(Axis(one))) / _spread(self._present(Axis(other)))
+        slopes = {significant(sign * slope * unit, 1) for slope in _SLOPES for sign in (-1, 1)}
+        return [Axis(one, other, times) for times in sorted(slopes)]
+
+
+def _spread(values: Array) -> float:
+    """Return the range of the middle 80%, which no outlier moves."""
+    low, high = np.quantile(values, [0.1, 0.9])
+    return float(high - low or np.ptp(values) or 1)
+
+
+def _round_cuts(values: Array) -> Array:
+    """Return quantiles, rounded to about a hundredth of the spread."""
+    if len(distinct := np.unique(values)) < 2:
+        return np.zeros(0)
+    if len(distinct) <= MOST_CUTS // 4:
+        return np.array([shortest_between(*pair) for pair in itertools.pairwise(distinct.tolist())])
+    places = 1 - math.floor(math.log10(_spread(values) / 2))
+    places = places if (distinct % 1).any() else min(places, 0)
+    marks = np.quantile(values, (np.arange(MOST_CUTS) + 0.5) / MOST_CUTS)
+    return np.unique([round(mark, places) + 0.0 for mark in marks.tolist()])

@@ -1,0 +1,106 @@
+"""A card for a log in which chance plays a part.
+
+Cards are first fitted to the teacher's advantages, which are smooth. Their doubly robust scores
+(Athey and Wager, 2021) then say how many numbers the log can tell to be worth having.
+"""
+
+import itertools
+from collections.abc import Callable
+from functools import cache, partial
+from random import Random
+
+import numpy as np
+
+from basisforge.estimation.overlap import UNTRIED, untried
+from basisforge.features.lines import size_of
+from basisforge.foundation.arrays import Array
+from basisforge.learners.advantages import Improvement, safest
+from basisforge.learners.card.annealing import Archive, anneal, bare_cards, plainest
+from basisforge.learners.card.imitation import Draft, Worth
+from basisforge.learners.card.moves import CardProposal
+from basisforge.learners.card.teaching import CLEARLY, COST, UNSUPPORTED, Found, cuts_for, regrets
+from basisforge.learners.choice.scorers import first_near_best
+from basisforge.policy.card import Card
+
+_PROPOSALS, _WORK = (120, 600), 3e7  # the least and the most; rows times proposals
+_SEARCHED = 3.0  # standard errors, which the best of many cards can lead by from luck alone
+
+
+def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> Found:
+    teacher, data, logged = teaching.policy, teaching.problem.transitions, teaching.estimator.logged
+    seen, legal, steps = (
+        data.observations[data.state],
+        data.allowed()[data.state],
+        np.arange(len(data)),
+    )
+    smooth, allowed = regrets(teacher, seen, legal)
+    # Where the teacher has too few steps to go by, an action counts as the worst that it knows.
+    smooth = np.where(allowed, smooth, smooth.min(axis=1, keepdims=True))
+    everywhere = (np.full(len(data.observations), action) for action in range(legal.shape[1]))
+    never = np.column_stack([untried(logged, each)[data.state] for each in everywhere]) & ~allowed
+    smooth -= (smooth * logged.propensities[data.state]).sum(axis=1, keepdims=True)
+    robust = smooth.copy()
+    robust[steps, data.actions] += (
+        data.rewards - smooth[steps, data.actions]
+    ) / logged.probabilities
+    error = float(np.std(data.rewards) / len(data) ** 0.5)
+    gain = max(smooth.max(axis=1, where=allowed, initial=-np.inf).mean(), error) or 1.0
+    smooth, robust = (
+        np.where(never, -UNSUPPORTED * gain, each) / gain for each in (smooth, robust)
+    )
+    cuts = cuts_for(data, [smooth, robust])
+
+    @cache
+    def terms(draft: Draft) -> Array:
+        chosen = Card.of(data.schema, draft).choose(seen, legal)
+        return np.bincount(data.episode, robust[steps, chosen]) * data.episodes / len(data)
+
+    def search(worths: Array, cost: float, starts: list[Draft]) -> Archive:
+        archive = Archive(worth := Worth(cuts, seen, legal, worths / len(data)))
+        proposal = CardProposal(cuts, worth, cost, max_size, data.legal is not None, 0.7)
+        proposals = int(np.clip(_WORK / len(data) / len(cuts.columns) ** 0.5, *_PROPOSALS))
+        anneal(archive, proposal, max(starts, key=archive), cost, proposals, rng)
+        return archive
+
+    taught = search(smooth, COST, list(bare_cards(cuts)))
+    path = [draft for draft in taught.path() if size_of(draft) <= size_of(taught.best(COST))]
+    place = first_near_best(list(map(terms, path)), 1.0, np.zeros(len(path)))
+    preferred = [path[place], *path[place + 1 :]]
+    # The scores themselves may show what the teacher missed, if they do so beyond their own noise.
+    direct = search(robust, error / gain + COST, [path[place]]).best(error / gain + COST)
+    if first_near_best([terms(path[place]), terms(direct)], _SEARCHED, np.zeros(2)):
+        preferred.insert(0, direct)
+    cards = (
+        Card.of(
+            data.schema,
+            plainest(draft, cuts, partial(_level, taught, terms, draft)),
+            teacher.gamma,
+        )
+        for draft in preferred
+    )
+    card = next(cards)
+    supported = never[steps, card.choose(seen, legal)].mean() <= UNTRIED
+    if logged.discounts.any() and data.episodes > 1:
+        supported, _, card, _ = safest(
+            itertools.chain([card], cards), teaching.estimator.behaviour, teaching.estimator
+        )
+    # The teacher's own scores are of choices that were made out of fold.
+    rows, chosen = teaching.held_out_choices
+    mine = card.choose(seen[rows], legal[rows])
+    gaps = np.where(never[rows, mine], 0, robust[rows, chosen] - robust[rows, mine])
+    lead = np.bincount(data.episode[rows], gaps)
+    better = lead.mean() > 2 * lead.std() / len(lead) ** 0.5 + CLEARLY * len(rows) / len(lead)
+    scale = gain * len(data) / data.episodes
+    tried = [
+        (size_of(draft), float(terms(draft).mean() * scale))
+        for draft in dict.fromkeys([*path, card.lines])
+    ]
+    return Found(card, tried, bool(better or not supported))
+
+
+def _level(taught: Archive, terms: Callable[[Draft], Array], draft: Draft, other: Draft) -> bool:
+    """Say whether a plainer card does as well, by the teacher and by the scores."""
+    gaps = terms(draft) - terms(other)
+    return bool(
+        taught(other) > taught(draft) - COST and gaps.mean() <= COST + gaps.std() / len(gaps) ** 0.5
+    )

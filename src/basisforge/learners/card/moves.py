@@ -1,0 +1,125 @@
+"""Proposals for a card: blind edits, and sweeps that a table of worths guides.
+
+A sweep has no simple reverse, so this chain is annealed to find good cards, and not sampled from.
+"""
+
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from basisforge.features.lines import Line, Test, size_of
+from basisforge.features.rows import NONE
+from basisforge.learners.card.cuts import Axis, Cuts, significant
+from basisforge.learners.card.imitation import Draft, Worth
+
+SWEEP, EDIT = range(2)
+_MOST_TESTS = 3  # in a line
+
+
+class Move(NamedTuple):
+    kind: int
+    draft: Draft
+
+
+@dataclass(frozen=True)
+class CardProposal:
+    cuts: Cuts
+    worth: Worth
+    cost: float  # of one more number, in the table's units
+    max_size: int
+    masked: bool  # so that a line without a test may be passed over
+    sweeps: float  # their share of the moves
+
+    def draw(self, draft: Draft, rng: Random) -> Move:
+        kind = SWEEP if rng.random() < self.sweeps else EDIT
+        lines = list(draft)
+        (self._sweep if kind == SWEEP else self._edit)(lines, rng)
+        return Move(kind, self._tidied(lines))
+
+    def apply(self, draft: Draft, move: Move) -> Draft | None:
+        return move.draft if move.draft != draft and size_of(move.draft) <= self.max_size else None
+
+    def log_hastings_ratio(self, move: Move, before: Draft, after: Draft) -> float:
+        return 0.0
+
+    def _tidied(self, lines: list[Line]) -> Draft:
+        """Drop lines that can never decide, or that the one after them makes needless."""
+        kept: list[Line] = []
+        for tests, action in lines:
+            bare = [line.action for line in kept if not line.tests]
+            if action not in bare and (self.masked or not bare):
+                while not tests and kept and kept[-1].action == action:
+                    kept.pop()
+                kept.append(Line(tuple(sorted(set(tests))), action))
+        while kept[-1].tests:
+            kept.pop()
+        return tuple(kept)
+
+    def _sweep(self, lines: list[Line], rng: Random) -> None:
+        """Find the best test for a new line, for one more test in a line, or in place of one."""
+        place, tests = rng.randrange(len(lines)), list[Test]()
+        if lines[place].tests and rng.random() < 0.6:
+            tests = rng.sample(own := lines.pop(place).tests, len(own))
+            if len(tests) == _MOST_TESTS or rng.random() < 0.6:
+                tests.pop()
+        elif rng.random() < 0.4:  # so that two tests can come together where neither pays alone
+            tests = self._any_test(rng)
+        if rng.random() < 0.2:
+            lines[-1] = Line((), rng.randrange(len(self.cuts.schema.actions)))
+        axes = (
+            rng.choice(self.cuts.sums)
+            if self.cuts.sums and rng.random() < 0.3
+            else self.cuts.columns
+        )
+        if len(axes) > 1 and rng.random() < 0.3:
+            axes = [rng.choice(axes)]
+        if line := self.worth.sweep(lines[:place], tests, lines[place:], axes, self.cost):
+            lines.insert(place, line)
+
+    def _edit(self, lines: list[Line], rng: Random) -> None:
+        place, action = rng.randrange(len(lines)), rng.randrange(len(self.cuts.schema.actions))
+        (tests, own), last = lines[place], place == len(lines) - 1
+        edit = rng.choices(
+            ("action", "insert", "drop", "move", "add", "remove", "shift"), (2, 2, 2, 1, 1, 2, 8)
+        )[0]
+        if edit == "insert" or (last and edit != "action"):
+            bare = self.masked and rng.random() < 0.5
+            lines.insert(place, Line(() if bare else tuple(self._any_test(rng)), action))
+        elif edit == "action":
+            lines[place] = Line(tests, action)
+        elif edit == "drop":
+            del lines[place]
+        elif edit == "move":
+            lines.insert(rng.randrange(len(lines) - 1), lines.pop(place))
+        elif edit == "add" or not tests:
+            lines[place] = Line((*tests, *self._any_test(rng))[-_MOST_TESTS:], own)
+        else:
+            test, *others = rng.sample(tests, len(tests))
+            lines[place] = Line(
+                (*others, *([self._shifted(test, rng)] if edit == "shift" else [])), own
+            )
+
+    def _any_test(self, rng: Random) -> list[Test]:
+        axis = rng.choice(self.cuts.columns)
+        if self.cuts.is_labelled(axis):
+            count = len(self.cuts.schema.columns[axis.column].labels)
+            return [Test(axis.column, "in", (float(rng.randrange(count)),))] if count else []
+        cuts = self.cuts[axis].tolist()
+        return [Test(axis.column, rng.choice(("<", ">=")), (rng.choice(cuts),))] if cuts else []
+
+    def _shifted(self, test: Test, rng: Random) -> Test:
+        """Add or remove a label, or move a cut, or tilt it."""
+        if test.operator == "in":
+            other = float(rng.randrange(len(self.cuts.schema.columns[test.column].labels)))
+            return test._replace(values=tuple(sorted(set(test.values) ^ {other})) or (other,))
+        if not test.values:
+            return test
+        axis, stride = Axis.of(test), round(rng.gauss(0, rng.choice((1.5, 6))))
+        if axis.plus != NONE and rng.random() < 0.4:
+            axis = axis._replace(times=significant(axis.times * 1.3 ** rng.gauss(0, 1), 2))
+        elif axis.plus != NONE and rng.random() < 0.1:
+            axis = Axis(axis.column)
+        if not len(cuts := self.cuts[axis]):
+            return test
+        place = min(max(int(abs(cuts - test.values[0]).argmin()) + stride, 0), len(cuts) - 1)
+        return Test(axis.column, test.operator, (float(cuts[place]),), axis.plus, axis.times)

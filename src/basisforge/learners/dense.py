@@ -1,0 +1,104 @@
+"""The best dense policy, where a scorer can compare candidates: `auto`'s teacher for a card."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from basisforge.features.bases import table_inputs
+from basisforge.features.dense import DenseFeatures
+from basisforge.features.layers import Inputs
+from basisforge.features.screening import screened_inputs
+from basisforge.foundation.hdf5 import Group
+from basisforge.foundation.progress import progress
+from basisforge.foundation.seeds import stream
+from basisforge.learners.base import Learner
+from basisforge.learners.choice.comparison import Comparison
+from basisforge.learners.choice.scorers import choose
+from basisforge.learners.encoder.encodings import Choice, Encodings
+from basisforge.learners.encoder.learner import LinearEncoder
+from basisforge.learners.mhpi.learner import MHPI
+from basisforge.learners.mhpi.search import search
+from basisforge.learners.mhpi.simulated import Budget
+from basisforge.learners.policy_search import MOST_WEIGHTS, tuned_linear
+from basisforge.policy.linear import LinearPolicy
+from basisforge.solvers.designs import pooled, quadratic_design, radial_design, table_design
+from basisforge.solvers.recipes import Design
+from basisforge.solvers.training import Training
+
+_PROPOSALS, _MOST_RULES, _ENCODED = 20, 10, 25
+
+
+class _Entry(NamedTuple):
+    method: str
+    policy: LinearPolicy
+    design: Design | None = None  # None where no solver on fixed features made the policy
+
+
+def shared_options(learner: Learner) -> dict[str, Any]:
+    return learner.model_dump(include={"gamma", "seed", "support", "estimator"})
+
+
+def best_dense(learner: Learner, comparison: Comparison, deadline: float) -> LinearPolicy:
+    """Return the smallest policy that scores as well as any, with those `tried` as diagnostics."""
+    training, scorers = comparison.training, comparison.scorers
+    rules = MHPI(
+        **shared_options(learner),
+        proposals=_PROPOSALS,
+        chains=1,
+        max_rules=_MOST_RULES,
+        finalists=6,
+    )
+    halfway = time.perf_counter() / 2 + deadline / 2
+    entries = [_Entry("mhpi", search(rules, comparison, Budget(deadline=halfway)))]
+    inputs = screened_inputs(training.transitions)
+    for method, design in progress(list(_designs(learner, training, inputs)), "trying bases"):
+        if time.perf_counter() < deadline:
+            entries.append(_Entry(method, learner.solve(training, design), design))
+    small = inputs.width * len(training.schema.actions) <= MOST_WEIGHTS
+    if (
+        small
+        and comparison.rollouts
+        and not comparison.simulated
+        and time.perf_counter() < deadline
+    ):
+        start = max((each.policy for each in entries), key=lambda each: scorers.search(each).mean())
+        tuned = tuned_linear(
+            training, inputs, start, scorers.search, stream(learner.seed, "tuning")
+        )
+        entries.append(_Entry("linear", tuned))
+    entries.sort(key=lambda entry: entry.policy.size)
+    best = entries[choose([entry.policy for entry in entries], scorers)]
+    chosen = best.policy
+    if best.design and training is not comparison.whole:
+        chosen = learner.solve(comparison.whole, best.design)
+    tried = [
+        {
+            "method": entry.method,
+            "features": entry.policy.features.learned,
+            "size": entry.policy.size,
+            "score": float(scorers.screening(entry.policy).mean()),
+            "chosen": entry is best,
+        }
+        for entry in entries
+    ]
+    report = Group(chosen.diagnostics, estimator=comparison.estimator, tried=tried)
+    return replace(chosen, method=best.method, diagnostics=report)
+
+
+def _designs(learner: Learner, training: Training, inputs: Inputs) -> Iterator[tuple[str, Design]]:
+    data, rng = training.transitions, stream(learner.seed, "bases")
+    every = table_inputs(data)
+    designs = [
+        ("table", table_design(training, ridge))
+        for ridge in (2, 10, 40)
+        if learner.solver == "fitted-q"
+    ]
+    for columns in [inputs] if inputs.width == every.width else [inputs, every]:
+        designs.append(("linear", pooled(DenseFeatures(columns), 10)))
+        designs += [("quadratic", quadratic_design(columns, ridge)) for ridge in (1, 30)]
+    for width, ridge in ((0.3, 0.03), (0.6, 0.1), (1, 0.1), (0.7, 10)):
+        designs.append(("rbf", radial_design(training, inputs, width, ridge, rng)))
+    encodings = Encodings(LinearEncoder(**shared_options(learner), k=_ENCODED), data, None)
+    designs.append(("encoder", encodings.design(Choice(product_ridge=10))))
+    return ((method, design) for method, design in designs if design)

@@ -1,0 +1,227 @@
+"""A card as text that a person can read and edit. It is parsed, and never evaluated.
+
+Both directions go through the form that `summary.json` has: columns and labels by name.
+"""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn, NotRequired, TypedDict
+
+from basisforge.foundation.errors import InputError
+from basisforge.transitions.schema import Label
+
+MAX_LINES, MAX_CHARACTERS = 200, 1_000_000
+HEADING = """\
+# The first line that holds, and whose action is legal, decides.
+# A missing value fails every test but `is missing`.
+"""
+_KEYWORDS = {"if", "elif", "else", "otherwise", "and", "or", "not", "in", "is", "missing", "then"}
+_NUMBER = r"(?:\d{1,99}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_SIGNS = r"<>=≤≥!:,(){}\[\]+*×−\-"
+_TOKEN = re.compile(
+    rf"""\s*(?:(?P<quoted>"(?:[^"\\]|\\.)*"|“[^”]*”|'[^']*'|‘[^’]*’)"""  # noqa: RUF001
+    rf"|(?P<number>{_NUMBER})(?![^\s#{_SIGNS}])"
+    rf"|(?P<sign>[<>=!]=|[{_SIGNS}])"
+    rf'|(?P<word>[^\s#"{_SIGNS}]+(?:-[^\s#"{_SIGNS}]+)*)'
+    r"|(?P<end>#.*|$))",
+    re.DOTALL,
+)
+_SAME_SIGN = {
+    "≤": "<=",
+    "≥": ">=",
+    "==": "=",
+    "×": "*",
+    "−": "-",
+    "{": "(",
+    "[": "(",
+    "}": ")",
+    "]": ")",
+}
+
+
+class Plus(TypedDict):
+    column: str
+    times: float
+
+
+class WrittenTest(TypedDict):
+    column: str
+    plus: NotRequired[Plus]
+    op: str
+    value: NotRequired[Any]
+
+
+class WrittenLine(TypedDict):
+    when: list[WrittenTest]
+    action: Label
+
+
+def line_texts(lines: Sequence[WrittenLine]) -> list[str]:
+    pairs = zip(condition_texts(lines), lines, strict=True)
+    return [f"{condition}: {_spelled(line['action'])}" for condition, line in pairs]
+
+
+def condition_texts(lines: Sequence[WrittenLine]) -> list[str]:
+    texts = [f"if {' and '.join(map(_test_text, line['when'])) or 'legal'}" for line in lines]
+    return texts if lines[-1]["when"] else [*texts[:-1], "otherwise"]
+
+
+def _test_text(test: WrittenTest) -> str:
+    subject, operator = _spelled(test["column"]), test["op"]
+    if plus := test.get("plus"):
+        sign = "-" if plus["times"] < 0 else "+"
+        subject += f" {sign} {_number(abs(plus['times']))} * {_spelled(plus['column'])}"
+    if operator == "is missing":
+        return f"{subject} is missing"
+    if operator == "in":
+        labels = ", ".join(map(_spelled, test["value"]))
+        return f"{subject} in ({labels})" if len(test["value"]) > 1 else f"{subject} = {labels}"
+    cut = test["value"]
+    if len(_number(before := math.nextafter(cut, -math.inf))) < len(_number(cut)) - 3:
+        operator, cut = {"<": "<=", ">=": ">"}[operator], before
+    return f"{subject} {operator} {_number(cut)}"
+
+
+def _number(value: float) -> str:
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def _spelled(label: Label) -> str:
+    """Return a name or a label, in quotes unless it is a plain word."""
+    if not isinstance(label, str):
+        return json.dumps(label)
+    if (
+        label.isidentifier()
+        and label.isprintable()
+        and label.lower() not in {*_KEYWORDS, "true", "false"}
+    ):
+        return label
+    return json.dumps(label, ensure_ascii=not label.isprintable())
+
+
+def parse(text: str) -> dict[int, WrittenLine]:
+    """Return a card's lines by their numbers in the text."""
+    lines = {}
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if (reader := _Reader(line, number)).tokens:
+            lines[number] = reader.line()
+        if len(lines) > MAX_LINES:
+            raise InputError(f"line {number}: a card may have at most {MAX_LINES} lines")
+    if not lines:
+        raise InputError("the card has no lines. The shortest one is `otherwise: ACTION`.")
+    if lines[max(lines)]["when"]:
+        raise InputError(f"line {max(lines)}: a card must end with `otherwise: ACTION`")
+    return lines
+
+
+class _Reader:
+    """Takes one line's tokens from the front. Each is its kind and its text."""
+
+    def __init__(self, line: str, number: int) -> None:
+        self._number, self.tokens, place = number, list[tuple[str, str]](), 0
+        while (found := _TOKEN.match(line, place)) and found.lastgroup != "end":
+            kind, place = str(found.lastgroup), found.end()
+            text = found[kind]
+            if kind == "sign" or (kind == "word" and text.lower() in _KEYWORDS):
+                kind = _SAME_SIGN.get(text, text.lower())
+            self.tokens.append((kind, text))
+        if found is None:
+            self._refuse("a quotation mark is never closed")
+        self.tokens.reverse()
+
+    def line(self) -> WrittenLine:
+        tests = []
+        otherwise = self._take("otherwise", "else")
+        if [text.lower() for _, text in self.tokens[-3:]] == [":", "legal", "if"]:
+            del self.tokens[-2:]
+        elif self._take("if", "elif"):
+            tests.append(self._test())
+            while self._take("and"):
+                tests.append(self._test())
+        elif not otherwise:
+            self._expected("`if` or `otherwise`")
+        if self._take("or"):
+            self._refuse("a line has no `or`: write two lines with the same action")
+        if not self._take(":", "then"):
+            self._expected("`and` or a colon" if tests else "a colon")
+        action = self._label("an action")
+        if self.tokens:
+            self._expected("the end of the line")
+        return {"when": tests, "action": action}
+
+    def _test(self) -> WrittenTest:
+        column, plus = self._name("a column"), None
+        if sign := self._take("+", "-"):
+            times = 1.0
+            if self.tokens and self.tokens[-1][0] == "number":
+                times = self._value()
+                self._take("*")
+            plus = Plus(column=self._name("a column"), times=-times if sign == "-" else times)
+        operator = self._take("<", ">=", "<=", ">", *(() if plus else ("in", "=", "is")))
+        if operator is None:
+            self._expected("<, <=, > or >=" if plus else "<, <=, >, >=, =, `in` or `is missing`")
+        if operator == "is" and self._take("missing"):
+            return {"column": column, "op": "is missing"}
+        if operator in ("in", "=", "is"):
+            return {"column": column, "op": "in", "value": self._labels(operator == "in")}
+        cut = self._value()
+        if operator in ("<=", ">"):
+            operator, cut = {"<=": "<", ">": ">="}[operator], math.nextafter(cut, math.inf)
+        if plus:
+            return {"column": column, "plus": plus, "op": operator, "value": cut}
+        return {"column": column, "op": operator, "value": cut}
+
+    def _labels(self, several: bool) -> list[Label]:
+        bracket = self._take("(")
+        labels = [self._label("a label")]
+        while several and self._take(","):
+            labels.append(self._label("a label"))
+        if bracket and not self._take(")"):
+            self._expected("a comma or a closing bracket")
+        return labels
+
+    def _value(self) -> float:
+        sign = -1 if self._take("-", "+") == "-" else 1
+        if not self.tokens or self.tokens[-1][0] != "number":
+            self._expected("a number")
+        value = sign * float(self.tokens.pop()[1])
+        if self.tokens and self.tokens[-1][0] == ",":
+            self._refuse("write a number with a decimal point, and no thousands mark")
+        if not abs(value) < 1e308:
+            self._refuse("a number is too large")
+        return value
+
+    def _label(self, what: str) -> Label:
+        minus = "-" * bool(self._take("-"))
+        quoted = bool(self.tokens) and self.tokens[-1][0] == "quoted"
+        text = minus + self._name(what)
+        if not quoted and re.fullmatch(
+            r"(?i)true|false|-?(0|[1-9]\d{0,99})(\.\d+)?(e[-+]?\d\d?)?", text, re.ASCII
+        ):
+            return json.loads(text.lower())
+        return text
+
+    def _name(self, what: str) -> str:
+        """A name is in quotes, or else is the words up to the next sign or keyword."""
+        if self.tokens and self.tokens[-1][0] == "quoted":
+            text = self.tokens.pop()[1]
+            try:
+                return json.loads(text, strict=False) if text[0] == '"' else text[1:-1]
+            except ValueError:
+                self._refuse(f"in {text[:60]}, write a backslash as two")
+        words = []
+        while self.tokens and self.tokens[-1][0] in ("word", "number"):
+            words.append(self.tokens.pop()[1])
+        return " ".join(words) or self._expected(what)
+
+    def _take(self, *kinds: str) -> str | None:
+        return self.tokens.pop()[0] if self.tokens and self.tokens[-1][0] in kinds else None
+
+    def _expected(self, what: str) -> NoReturn:
+        found = repr(self.tokens[-1][1][:60]) if self.tokens else "nothing more"
+        self._refuse(f"expected {what}, and found {found}")
+
+    def _refuse(self, cause: str) -> NoReturn:
+        raise InputError(f"line {self._number}: {cause}")
