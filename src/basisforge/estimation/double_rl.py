@@ -40,7 +40,7 @@ class DoubleRL(Estimator):
     def assess(self, policy: Policy, episodes: Array, usable: Array) -> Assessment:
         """Return the estimate with its overlap. Every `usable` episode gets a term."""
         _, weights, terms = self.fitted(choices := self.logged.choices(policy), usable)
-        return Assessment(terms, weights, self.unsupported(choices, weights))
+        return Assessment(terms, weights, self.unsupported(choices, weights), self.bias, self.bias)
 
     def unsupported(self, choices: Array, weights: Array) -> Array:
         """Return each observation's share of a policy's decisions, where its choice is untried."""
@@ -93,24 +93,42 @@ class DoubleRL(Estimator):
     @cached_property
     def behaviour(self) -> Fitted:
         """The estimate for the policy that wrote the log."""
-        logged, data = self.logged, self.logged.data
-        first = logged.baseline + logged.expected_errors()
-        weights = logged.gamma**data.times / data.episodes
-        found = Fitted(first, weights, data.returns(logged.gamma))
-        if logged.discounts.any():
-            steps = np.arange(len(data))
-            targets = logged.to_come(logged.td_errors(first))
-            found = self._fitted(
-                logged.covariates,
-                steps,
-                np.ones(len(data)),
-                first,
-                targets,
-                np.ones(data.episodes, bool),
-            )
+        data = self.logged.data
         # Where every episode is recorded to its end, its own return needs no model.
         complete = (data.continued | data.terminated).all()
-        return found._replace(terms=data.returns(logged.gamma)) if complete else found
+        return self._chained._replace(terms=self._returns) if complete else self._chained
+
+    @cached_property
+    def logged_values(self) -> Array:
+        """Each episode's value under the log: the chain's term if that is sound and steadier."""
+        terms = self.behaviour.terms
+        return terms if not self.bias and terms.std() < self._returns.std() else self._returns
+
+    @cached_property
+    def bias(self) -> float:
+        """How far the chain misses the log's own returns, if Hausman's (1978) test says it does."""
+        gaps = self._returns - self._chained.terms
+        return float(abs(gaps.mean()) * (abs(gaps.mean()) > 3 * gaps.std() / len(gaps) ** 0.5))
+
+    @cached_property
+    def _chained(self) -> Fitted:
+        logged, data = self.logged, self.logged.data
+        first = logged.baseline + logged.expected_errors()
+        if not logged.discounts.any():
+            return Fitted(
+                first, logged.gamma**data.times / data.episodes, data.returns(logged.gamma)
+            )
+        targets, every = logged.to_come(logged.td_errors(first)), np.ones(data.episodes, bool)
+        steps = np.arange(len(data))
+        return self._fitted(logged.covariates, steps, np.ones(len(data)), first, targets, every)
+
+    @cached_property
+    def _returns(self) -> Array:
+        """Each episode's return, with a fitted value, and its error, for what was cut off."""
+        logged, data, (values, weights, _) = self.logged, self.logged.data, self._chained
+        left = logged.gamma**data.times * logged.discounts * ~data.continued
+        tails = left * values[data.next_state] + left.sum() * weights * logged.td_errors(values)
+        return data.returns(logged.gamma) + np.bincount(data.episode, tails)
 
     def _fitted(
         self,

@@ -56,7 +56,7 @@ class LogJudge:
 
     @cached_property
     def logged_value(self) -> Interval | None:
-        return robust_interval(self._double.behaviour.terms) if self._log.episodes > 1 else None
+        return robust_interval(self._double.logged_values) if self._log.episodes > 1 else None
 
     @cached_property
     def _estimator(self) -> DoubleRL | CheckedModel:
@@ -128,6 +128,8 @@ class LogJudge:
     @cached_property
     def _behaviour(self) -> _Side:
         _, weights, terms = self._double.behaviour
+        # One estimator on both sides of a gain lets their shared errors cancel.
+        terms = terms if self._estimator is self._double else self._double.logged_values
         own = Assessment(terms, weights, np.zeros(len(self._log.observations)))
         return _Side(own, own)
 

@@ -5,10 +5,11 @@ import math
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from basisforge.domains.learned import LearnedDynamics
 from basisforge.features.bases import polynomial
-from basisforge.features.layers import chained
+from basisforge.features.layers import apply_layer, chained
 from basisforge.features.screening import screened_inputs
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.grouping import distinct_rows
@@ -21,6 +22,7 @@ _MOST_INPUTS = 60
 _MARGIN = 0.25  # of a column's range, beyond which the model is not trusted
 _JITTER = 0.01  # of a column's deviation
 _POOLINGS = (100.0, 1.0)  # how firmly the actions share their higher terms
+_LONE = 0.02  # of the steps
 _CLOSE = 0.15  # of a change's deviation
 
 
@@ -78,8 +80,16 @@ class ModelFit:
             typical = np.quantile(misses[self._going], 0.8, axis=0)
             self._usual = self._going & (misses <= np.maximum(8 * typical, _CLOSE)).all(axis=1)
         self._noisy = typical > _CLOSE
-        if self._usual.sum() < 0.98 * self._going.sum() or self._noisy.all():
+        if self._noisy.all() or self._lone_misses() > _LONE * self._going.sum():
             self._usual, self._noisy = self._going, np.ones(len(moving), bool)
+
+    def _lone_misses(self) -> int:
+        """Count far misses whose nearest step is not one. Errors cluster, and chance does not."""
+        missed = (~self._usual)[self._going]
+        points = apply_layer(self.inputs, self._before[self._going])
+        if not 0 < missed.mean() < 2 * _LONE:
+            return int(missed.sum())
+        return int((~missed[KDTree(points).query(points[missed], 2)[1]]).any(axis=1).sum())
 
     @property
     def is_random(self) -> bool:

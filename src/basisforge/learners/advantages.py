@@ -24,11 +24,13 @@ from basisforge.learners.advantage_bases import Basis, advantage_bases
 from basisforge.learners.choice.scorers import first_near_best
 from basisforge.policy.greedy import best_actions
 from basisforge.policy.linear import LinearPolicy
+from basisforge.solvers.designs import table_design
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.regression import regression
 from basisforge.solvers.training import Training
 
 _ROUNDS, _TRIES, _MOST_COMPARED = 4, 3, 30_000
+_STEPS_A_CELL = 100
 _SETTLED = 0.02  # of the decisions
 P = TypeVar("P", bound=LinearPolicy)
 
@@ -51,24 +53,59 @@ def improve(whole: Training, rng: np.random.Generator, deadline: float = np.inf)
     """Improve on the log, and then on that policy, for as long as the estimated value rises."""
     data = whole.transitions.thinned(MOST_STEPS)
     estimator = DoubleRL(logged := Logged(data, whole.gamma, rng))
-    former, before, best = estimator.behaviour, np.full(len(data.observations), -1), None
-    for _ in range(_ROUNDS):
-        returns = centred_returns(logged, former.values)
-        problem = adjusted(logged, returns, whole.support, data.min_episodes)
-        policies, held_out = zip(
-            *itertools.islice(_regressions(problem, logged, rng), _TRIES), strict=True
+
+    def problem_of(returns: Array) -> Training:
+        return adjusted(logged, returns, whole.support, data.min_episodes)
+
+    if logged.discounts.any() and (counted := _counted(whole)):
+        values = estimator.fitted(choices := logged.choices(counted)).values
+        everywhere = np.arange(len(data)), choices[data.state]
+        return Improvement(
+            counted, everywhere, problem_of(centred_returns(logged, values)), estimator
         )
-        settled = np.mean((before != logged.choices(policies[0]))[data.state]) < _SETTLED
+    former, before, earlier = estimator.behaviour, np.full(len(data.observations), -1), None
+    for _ in range(_ROUNDS):
+        problem = problem_of(returns := centred_returns(logged, former.values))
+        found = _candidates(problem, estimator, rng)
+        settled = np.mean((before != logged.choices(found[0].policy))[data.state]) < _SETTLED
         last = not logged.discounts.any() or data.episodes < 2 or time.perf_counter() > deadline
         if settled or last:
-            return Improvement(policies[0], held_out[0], problem, estimator)
-        _, gain, policy, fitted = safest(policies, former, estimator)
-        place = next(place for place, each in enumerate(policies) if each is policy)
-        found = Improvement(policy, held_out[place], problem, estimator)
-        if gain.value < (gain.value - gain.low) / 2:  # less than about a standard error
-            return best or found
-        former, before, best = fitted, logged.choices(policy), found
-    return found
+            return found[0]
+        best, (_, gain, policy, fitted) = _safest_of(found, former)
+        if gain.low <= 0:
+            if earlier is None:
+                return best
+            # Two rounds that cannot be told apart are averaged, as in POLITEX (Abbasi-Yadkori and
+            # others, 2019), which halves their noise.
+            found = _candidates(problem_of((returns + earlier) / 2), estimator, rng)
+            return _safest_of(found, former)[0]
+        former, before, earlier = fitted, logged.choices(policy), returns
+    return best
+
+
+def _counted(whole: Training) -> LinearPolicy | None:
+    """Return the optimum of the count model, if the situations are few enough to know it well."""
+    design, data = table_design(whole, 1), whole.transitions
+    if design is None or len(data) < _STEPS_A_CELL * design.features.k * len(data.schema.actions):
+        return None
+    *_, (weights, _, _) = design.recipe(whole).iterates(
+        whole.batches(design.features), design.features.k
+    )
+    return replace(whole.policy(design.features, weights), method="table")
+
+
+def _candidates(
+    problem: Training, estimator: DoubleRL, rng: np.random.Generator
+) -> list[Improvement]:
+    found = itertools.islice(_regressions(problem, estimator.logged, rng), _TRIES)
+    return [Improvement(policy, held_out, problem, estimator) for policy, held_out in found]
+
+
+def _safest_of(
+    found: list[Improvement], former: Fitted
+) -> tuple[Improvement, Safest[LinearPolicy]]:
+    best = safest((each.policy for each in found), former, found[0].estimator)
+    return next(each for each in found if each.policy is best.policy), best
 
 
 def safest(policies: Iterable[P], former: Fitted, estimator: DoubleRL) -> Safest[P]:

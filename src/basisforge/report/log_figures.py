@@ -40,8 +40,8 @@ def _size_figure(tried: Sequence[Mapping[str, Any]], name: str) -> Drawing:
         ):
             style = marker(number) + "-" * (method == "card")
             axes.plot(*zip(*own, strict=True), style, color=colour(number), label=method)
-    chosen = next(point for point, each in zip(points, tried, strict=True) if each["chosen"])
-    axes.plot(*chosen, "o", markersize=14, fillstyle="none", color="black", label="chosen")
+    for chosen in [p for p, each in zip(points, tried, strict=True) if each["chosen"]][:1]:
+        axes.plot(*chosen, "o", markersize=14, fillstyle="none", color="black", label="chosen")
     axes.set_xscale("symlog", linthresh=10, linscale=1.5)
     axes.set(xlabel="Size: the numbers that a person needs", ylabel="Score while choosing")
     most = 1.5 * max(size for size, _ in points) + 1

@@ -45,7 +45,7 @@ class Cuts:
         """Only `columns` are used, and sums only of the first few."""
         self.schema, self._seen, self._known = schema, seen, dict[Axis, Array]()
         self.columns = [Axis(place) for place in columns]
-        self.gaps = np.isnan(seen).any(axis=0)
+        self.gaps = set(np.flatnonzero(np.isnan(seen).any(axis=0)).tolist())
         self.numbers = [
             place
             for place in columns

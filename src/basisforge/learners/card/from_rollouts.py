@@ -24,7 +24,7 @@ from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.collectors import follow
 
-_ROUNDS, _IMITATING, _LOGGED_STATES, _OWN_STATES = 5, 150, 500, 250
+_ROUNDS, _IMITATING, _LOGGED_STATES, _OWN_STATES = 6, 300, 500, 250
 _CHAINS, _PROPOSALS, _FINALISTS = 4, 600, 2
 _STEPS, _PYTHON_STEPS = 8_000_000, 200_000  # that the search may simulate
 _PLAINLY = 0.15  # of the teacher's gain
@@ -73,7 +73,7 @@ def card_from_rollouts(
         _two_stage(card, comparison, gain, lambda draft: UNSUPPORTED * unsupported(draft))
     )
     follower: LinearPolicy = teacher
-    starts = list(bare_cards(cuts))
+    starts = bare = list(bare_cards(cuts))
     for _ in range(_ROUNDS * bool(rollouts) or 1):
         if rollouts:
             visited = follow(follower, rollouts[0].simulator, 5, search_horizon(data), draws)
@@ -82,7 +82,8 @@ def card_from_rollouts(
             masks.append(visited.allowed()[own])
         moves = proposal(0.7)
         taught = Archive(moves.worth)
-        anneal(taught, moves, max(starts, key=taught), COST, _IMITATING, rng)
+        for start in (rng.choice(bare), max(starts, key=taught)):
+            anneal(taught, moves, start, COST, int(_IMITATING * effort), rng)
         starts = taught.path()
         follower = card(taught.best(COST))
         for draft in starts:

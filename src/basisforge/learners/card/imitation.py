@@ -69,7 +69,7 @@ class Worth:
         self, axis: Axis, sums: Array, sides: Array, cost: float
     ) -> list[tuple[float, Test, Any]]:
         found: list[tuple[float, Test, Any]] = []
-        if axis.plus == NONE and self._cuts.gaps[axis.column]:
+        if axis.plus == NONE and axis.column in self._cuts.gaps:
             found.append((sums[0].max(), Test(axis.column, "is missing"), sums[0].argmax()))
         if self._cuts.is_labelled(axis):
             labels = sums[2 : 2 + len(self._cuts.schema.columns[axis.column].labels)]
