@@ -135,7 +135,7 @@ def test_a_tiny_log_gives_a_policy_and_no_claim(command, clinic, tmp_path, rows)
 
 def test_init_writes_a_valid_config_once(command, tmp_path):
     command("init", cwd=tmp_path)
-    assert len(make_plan(yaml.safe_load((tmp_path / "config.yaml").read_text())).jobs["learn"]) == 4
+    assert len(make_plan(yaml.safe_load((tmp_path / "config.yaml").read_text())).jobs["learn"]) == 6
     command("init", cwd=tmp_path, status=2)
 
 

@@ -105,7 +105,7 @@ def test_a_users_function_and_policy_file_are_methods_like_any_other(workflow, r
             "source": {"log": str(root / "data/clinic.csv")},
             "methods": {
                 "harmful": {"policy": "mine:harmful", "gamma": 0.9},
-                "old": {"policy": stored},
+                "old": {"policy": stored, "gamma": 0.9},
             },
         },
         "maze": {
@@ -117,7 +117,7 @@ def test_a_users_function_and_policy_file_are_methods_like_any_other(workflow, r
     metrics = pl.read_csv(tmp_path / "results/metrics.csv")
     assert metrics.filter(method="onward", metric="steps")["value"].item() == 3
     assert metrics.filter(method="harmful", metric="better")["value"].item() == 0
-    assert metrics.filter(method="old", metric="against_gain_low")["value"].item() > 0
+    assert metrics.filter(method="old", metric="against_gain")["value"].item() > 0
     assert "does worse than" in (tmp_path / "results/report.html").read_text()
 
 

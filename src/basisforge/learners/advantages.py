@@ -57,12 +57,13 @@ def improve(whole: Training, rng: np.random.Generator, deadline: float = np.inf)
     def problem_of(returns: Array) -> Training:
         return adjusted(logged, returns, whole.support, data.min_episodes)
 
-    if logged.discounts.any() and (counted := _counted(whole)):
-        values = estimator.fitted(choices := logged.choices(counted)).values
-        everywhere = np.arange(len(data)), choices[data.state]
-        return Improvement(
-            counted, everywhere, problem_of(centred_returns(logged, values)), estimator
-        )
+    if logged.discounts.any() and data.episodes > 1 and (counted := _counted(whole)):
+        fitted = estimator.fitted(choices := logged.choices(counted))
+        if estimator.gain(fitted, estimator.behaviour).low > 0:
+            problem = problem_of(centred_returns(logged, fitted.values))
+            return Improvement(
+                counted, (np.arange(len(data)), choices[data.state]), problem, estimator
+            )
     former, before, earlier = estimator.behaviour, np.full(len(data.observations), -1), None
     for _ in range(_ROUNDS):
         problem = problem_of(returns := centred_returns(logged, former.values))

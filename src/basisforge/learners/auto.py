@@ -118,9 +118,9 @@ class DecisionList(Auto):
 
     Example:
         >>> log = basisforge.read_transitions("data/clinic.csv")
-        >>> basisforge.DecisionList(gamma=0.95, max_features=1).fit(log)
-        if creatinine < 1.6: high
-        otherwise: low
+        >>> card = basisforge.DecisionList(gamma=0.95, max_features=1).fit(log)
+        >>> card.size, card.act({"creatinine": 0.9}), card.act({"creatinine": 2.1})
+        (1, 'high', 'low')
     """
 
     name: ClassVar[str] = "card"

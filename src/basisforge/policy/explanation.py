@@ -30,15 +30,23 @@ class Decision(NamedTuple):
     action: Label
     runner_up: Label | None  # None if no other action is both legal and supported
     reasons: list[tuple[str, float]]  # each feature's part in the lead, largest first
-    line: str | None = None  # of a card: the one that decided
 
     def __str__(self) -> str:
-        if self.line:
-            return self.line
         if self.runner_up is None:
             return "the only action that is legal and that the log supports here"
         leading = "; ".join(f"{name} ({part:+.3g})" for name, part in self.reasons[:3] if part > 0)
         return f"over {self.runner_up}: {leading}" if leading else f"tied with {self.runner_up}"
+
+
+class LineDecision(Decision):
+    """A card's, whose only reason is the line that decided."""
+
+    @property
+    def line(self) -> str:
+        return self.reasons[0][0]
+
+    def __str__(self) -> str:
+        return self.line
 
 
 def effects(policy: LinearPolicy, transitions: Transitions) -> list[Effect]:
@@ -128,7 +136,7 @@ def decisions(policy: LinearPolicy, observations: Array, legal: Array | None) ->
         texts.append("no line's action is legal, so the first legal one is taken")
         chosen = policy.choose(observations, legal), policy.deciding_lines(observations, legal)
         return [
-            Decision(policy.schema.actions[a], None, [], texts[i])
+            LineDecision(policy.schema.actions[a], None, [(texts[i], 1.0)])
             for a, i in zip(*chosen, strict=True)
         ]
     names = policy.features.names(policy.schema)

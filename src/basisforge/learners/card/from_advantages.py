@@ -23,6 +23,7 @@ from basisforge.learners.choice.scorers import first_near_best
 from basisforge.policy.card import Card
 
 _PROPOSALS, _WORK = (120, 600), 3e7  # the least and the most; rows times proposals
+_SPARED = 0.25  # of the teacher's gain, which a smaller card may give up
 _SEARCHED = 3.0  # standard errors, which the best of many cards can lead by from luck alone
 
 
@@ -34,8 +35,9 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
         np.arange(len(data)),
     )
     smooth, allowed = regrets(teacher, seen, legal)
-    # Where the teacher has too few steps to go by, an action counts as the worst that it knows.
-    smooth = np.where(allowed, smooth, smooth.min(axis=1, keepdims=True))
+    # Where the teacher has too few steps to go by, an action is one usual mistake below the rest.
+    mistake = smooth.sum() / max(np.count_nonzero(smooth), 1) or -np.std(data.rewards)
+    smooth = np.where(allowed, smooth, smooth.min(axis=1, keepdims=True) + mistake)
     everywhere = (np.full(len(data.observations), action) for action in range(legal.shape[1]))
     never = np.column_stack([untried(logged, each)[data.state] for each in everywhere]) & ~allowed
     smooth -= (smooth * logged.propensities[data.state]).sum(axis=1, keepdims=True)
@@ -64,7 +66,11 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
 
     taught = search(smooth, COST, list(bare_cards(cuts)))
     path = [draft for draft in taught.path() if size_of(draft) <= size_of(taught.best(COST))]
-    place = first_near_best(list(map(terms, path)), 1.0, np.zeros(len(path)))
+    # The teacher has passed a sharper test than the scores give, so most of its gain is kept.
+    least = next(i for i, draft in enumerate(path) if taught(draft) >= taught(path[-1]) - _SPARED)
+    place = least + first_near_best(
+        list(map(terms, path[least:])), 1.0, np.zeros(len(path) - least)
+    )
     preferred = [path[place], *path[place + 1 :]]
     # The scores themselves may show what the teacher missed, if they do so beyond their own noise.
     direct = search(robust, error / gain + COST, [path[place]]).best(error / gain + COST)
