@@ -166,3 +166,19 @@ def test_an_interval_is_printed_with_enough_digits_to_tell_its_ends_apart(value,
     printed = str(Interval(value, value - half, value + half)).replace(",", "")
     low, high = map(float, printed.partition("(")[2][:-1].split(" to "))
     assert high - low == pytest.approx(2 * half, rel=0.11)
+
+
+def test_the_logs_own_value_is_its_returns_where_one_episode_is_cut_short():
+    """Each episode costs 1 a step until a walk gets far enough, and the last is cut off at once."""
+    rng, rows, returns = np.random.default_rng(0), [], []
+    for episode in range(40):
+        place, first = 0.0, len(rows)
+        while place < 10:
+            rows.append([episode, place, int(rng.integers(2)), -1.0, False])
+            place = abs(place + rng.normal(0.02, 0.7))
+        rows[-1][-1] = True
+        returns.append(-(1 - 0.99 ** (len(rows) - first)) / 0.01)
+    rows += [[40, 0.1 * step, 0, -1.0, False] for step in range(3)]
+    log = pl.DataFrame(rows, ["episode", "place", "action", "reward", "terminated"], orient="row")
+    logged = basisforge.evaluate(lambda _: 0, log, gamma=0.99).logged
+    assert logged.low < np.mean(returns) < logged.high

@@ -16,7 +16,7 @@ class OwnPolicy(Settings):
     """A method that is tested and judged like the others, and not learned."""
 
     policy: str
-    """A policy file, or `module:function` for a function of one observation by column names."""
+    """A policy file, a card, or `module:function` for a function of one observation."""
     gamma: Probability | None = None
     """The discount. By default it is the policy's own, or the domain's, or else 0.99."""
 

@@ -1,0 +1,84 @@
+"""Learning cards, on problems whose best policy is known."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import basisforge
+
+
+def decisions(best, seed, rows=4_000, chance=lambda table: 0.5):
+    """Return a log of one step, in which the best action earns 1 more, and noise hides a part."""
+    rng = np.random.default_rng(seed)
+    table = pl.DataFrame({name: rng.uniform(0, 100, rows).round(1) for name in "abcd"})
+    table = table.with_columns(shop=rng.choice(["east", "north", "west"], rows))
+    action = rng.random(rows) < chance(table)
+    reward = (action == np.asarray(best(table))) + rng.normal(0, 0.3, rows)
+    return table.with_columns(
+        action=1 * action, reward=reward, terminated=True, episode=np.arange(rows)
+    )
+
+
+def agreement(policy, best):
+    fresh = decisions(best, 99).select(*"abcd", "shop")
+    return (
+        basisforge.predict(policy, fresh)["recommended_action"] == 1 * best(fresh).to_numpy()
+    ).mean()
+
+
+@pytest.mark.parametrize(
+    ("best", "size"),
+    [
+        (lambda t: t["a"] >= 0, 0),
+        (lambda t: (t["a"] < 60) & (t["shop"] != "west"), 2),
+        (lambda t: t["a"] + 0.5 * t["b"] < 75, 2),
+    ],
+    ids=["always", "label", "sum"],
+)
+def test_a_short_truth_is_found_at_its_own_size(best, size):
+    policy = basisforge.Auto().fit(basisforge.read_transitions(decisions(best, 0)))
+    assert (policy.method, policy.size) == ("card", size)
+    assert agreement(policy, best) > 0.96
+
+
+def test_a_larger_policy_that_is_clearly_better_comes_with_its_card(tmp_path):
+    def best(t):
+        return sum((t[name] - 50) ** 2 for name in "abcd") < 3_200
+
+    result = basisforge.fit(log := decisions(best, 1))
+    result.save(tmp_path)
+    summary, card = json.loads((tmp_path / "summary.json").read_text()), tmp_path / "card.txt"
+    lost = agreement(result.policy, best) - agreement(card, best)
+    assert summary["method"] != "card" and summary["card_size"] <= 8 < summary["size"]
+    assert 0 < summary["card_verdict"]["gives_up"]["low"] < lost
+    assert lost < summary["card_verdict"]["gives_up"]["high"]
+    assert basisforge.fit(log, max_features=3).summary["size"] <= 3
+
+
+def test_a_card_keeps_to_the_log_where_that_never_varied():
+    def best(t):
+        return t["b"] >= 0
+
+    log = decisions(best, 2, chance=lambda t: 0.5 * (t["a"] < 70).to_numpy())
+    card = basisforge.DecisionList().fit(basisforge.read_transitions(log))
+    case = {"b": 50, "c": 50, "d": 50, "shop": "east"}
+    assert [card.act(case | {"a": a}) for a in (20, 60, 80, 99)] == [1, 1, 0, 0]
+
+
+def test_an_edited_card_is_followed_and_never_overwritten(tmp_path):
+    result = basisforge.fit(log := decisions(lambda t: t["a"] < 50, 3, 1_000))
+    result.save(tmp_path)
+    (tmp_path / "card.txt").write_text("if a < 50: 0\notherwise: 1")
+    assert basisforge.evaluate(tmp_path / "card.txt", log).gain.value == pytest.approx(
+        -0.5, abs=0.07
+    )
+    with pytest.raises(basisforge.InputError, match=r"card\.txt"):
+        result.save(tmp_path)
+
+
+def test_a_simulator_gives_a_card_that_takes_the_shortest_way():
+    maze = basisforge.make_simulator("maze")
+    card = basisforge.DecisionList(max_features=4).fit(basisforge.collect(maze, steps=200), maze)
+    assert card.size <= 4 and basisforge.simulate(card, maze, episodes=2).steps.max() == 20
