@@ -35,20 +35,7 @@ def describe_result(found: Mapping[str, Any]) -> str:
     lines, card = [], found["card_verdict"]
     larger = found.get("method", "card") != "card"
     if card and "card_lines" in found:
-        rows = zip(found["card_lines"], found["card"], card["lines"], strict=True)
-        table = [
-            (
-                f"{when}: {line['action']}",
-                f"{seen['share']:.0%}",
-                f"{seen['agreed'] / seen['rows']:.0%}" if seen["rows"] else "",
-                Interval(**seen["gain"]) if seen["gain"] else "unknown",
-            )
-            for when, line, seen in rows
-        ]
-        lines += [
-            *_aligned([("The card", "Rows", "Log did so", "Gain in one decision"), *table]),
-            "",
-        ]
+        lines += [*_aligned(_card_table(found)), ""]
     if card and (card["gives_up"] or larger):
         lost = (
             card["gives_up"]
@@ -75,6 +62,20 @@ def describe_result(found: Mapping[str, Any]) -> str:
         header = f"{kind.title()} that stand out (not the whole policy)", "Rows", "Favours"
         lines += ["", *_aligned([header, *map(_effect, effects)])]
     return "\n".join(lines + _notes(found.get("notes", ())))
+
+
+def _card_table(found: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    from basisforge.foundation.intervals import Interval
+
+    table: list[tuple[Any, ...]] = [("The card", "Rows", "Log did so", "Gain in one decision")]
+    evidence = found["card_verdict"]["lines"]
+    for when, line, seen in zip(found["card_lines"], found["card"], evidence, strict=True):
+        agreed = f"{seen['agreed'] / seen['rows']:.0%}" if seen["rows"] else ""
+        gain = Interval(**seen["gain"]) if seen["gain"] else "unknown"
+        table.append((f"{when}: {line['action']}", f"{seen['share']:.0%}", agreed, gain))
+    if (left := 1 - sum(seen["share"] for seen in evidence)) > 1e-9:
+        table.append(("where none is legal: the first legal action", f"{left:.0%}", "", ""))
+    return table
 
 
 def _filled(text: str) -> str:

@@ -15,6 +15,7 @@ from basisforge.transitions.schema import Label
 MAX_LINES, MAX_CHARACTERS = 200, 1_000_000
 HEADING = """\
 # The first line that holds, and whose action is legal, decides.
+# If none does, take the first legal action in sorted order.
 # A missing value fails every test but `is missing`.
 """
 _KEYWORDS = {"if", "elif", "else", "otherwise", "and", "or", "not", "in", "is", "missing", "then"}
