@@ -27,10 +27,6 @@ class Test(NamedTuple):
     plus: int = NONE
     times: float = 0.0
 
-    @property
-    def size(self) -> int:
-        return max(len(self.values), 1) + (self.plus != NONE)
-
 
 class Line(NamedTuple):
     tests: tuple[Test, ...]
@@ -39,7 +35,12 @@ class Line(NamedTuple):
 
 def size_of(lines: Sequence[Line]) -> int:
     """Count each threshold, coefficient and label, and each line without a test but the last."""
-    return sum(sum(test.size for test in line.tests) or 1 for line in lines) - 1
+    size = -1
+    for tests, _ in lines:
+        size += not tests
+        for test in tests:
+            size += (len(test.values) or 1) + (test.plus != NONE)
+    return size
 
 
 @compiled_methods

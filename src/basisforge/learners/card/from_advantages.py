@@ -5,7 +5,7 @@ Cards are first fitted to the teacher's advantages, which are smooth. Their doub
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from random import Random
 
@@ -24,6 +24,7 @@ from basisforge.policy.card import Card
 
 _PROPOSALS, _WORK = (120, 600), 3e7  # the least and the most; rows times proposals
 _SPARED = 0.25  # of the teacher's gain, which a smaller card may give up
+_TRIES, _WIDER = 3, 3  # cards; and times the width of the teacher's interval
 _SEARCHED = 3.0  # standard errors, which the best of many cards can lead by from luck alone
 
 
@@ -71,7 +72,7 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     place = least + first_near_best(
         list(map(terms, path[least:])), 1.0, np.zeros(len(path) - least)
     )
-    preferred = [path[place], *path[place + 1 :]]
+    preferred = taught.path()[place:]
     # The scores themselves may show what the teacher missed, if they do so beyond their own noise.
     direct = search(robust, error / gain + COST, [path[place]]).best(error / gain + COST)
     if first_near_best([terms(path[place]), terms(direct)], _SEARCHED, np.zeros(2)):
@@ -87,9 +88,7 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     card = next(cards)
     supported = never[steps, card.choose(seen, legal)].mean() <= UNTRIED
     if logged.discounts.any() and data.episodes > 1:
-        supported, _, card, _ = safest(
-            itertools.chain([card], cards), teaching.estimator.behaviour, teaching.estimator
-        )
+        card, supported = _steady(itertools.chain([card], cards), teaching)
     # The teacher's own scores are of choices that were made out of fold.
     rows, chosen = teaching.held_out_choices
     mine = card.choose(seen[rows], legal[rows])
@@ -102,6 +101,25 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
         for draft in dict.fromkeys([*path, card.lines])
     ]
     return Found(card, tried, bool(better or not supported))
+
+
+def _steady(cards: Iterable[Card], teaching: Improvement) -> tuple[Card, bool]:
+    """Return the first card that does about as well as its teacher when followed throughout.
+
+    One that agrees with it on nearly every logged row may still drift to where the log seldom was.
+    Failing any, return the safest, and say whether the log supports it.
+    """
+    estimator, tried = teaching.estimator, []
+    bar = safest([teaching.policy], estimator.behaviour, estimator).gain
+    half = bar.value - bar.low
+    for card in itertools.islice(cards, _TRIES):
+        supported, gain, *_ = safest([card], estimator.behaviour, estimator)
+        known = supported and gain.value - gain.low <= _WIDER * half
+        if known and gain.low >= bar.low - half:
+            return card, True
+        tried.append((supported, known, gain.low, card))
+    supported, known, low, card = max(tried, key=lambda each: each[:3])
+    return card, supported and (known or low > 0 or bar.low <= 0)
 
 
 def _level(taught: Archive, terms: Callable[[Draft], Array], draft: Draft, other: Draft) -> bool:
