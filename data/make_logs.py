@@ -62,6 +62,46 @@ def clinic(patients: int = 1200, seed: int = 0) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
+def offers(customers: int = 2000, seed: int = 0) -> pl.DataFrame:
+    """Return a made-up shop's campaign, in which a coupon wins back only lapsed customers."""
+    rng = np.random.default_rng(seed)
+    customer = np.repeat(np.arange(customers), rng.integers(1, 5, customers))
+    rows, taste = len(customer), rng.normal(0, 3, customers)
+    lapsed = rng.integers(1, 13, rows)
+    # Staff were readier to give a coupon the longer a customer had stayed away.
+    offer = np.where(rng.random(rows) < 0.2 + 0.03 * lapsed, 2, rng.integers(2, size=rows))
+    lift = np.choose(offer, [0.0, 1.5, np.where(lapsed >= 7, 8.0, 2.0)])
+    spend = (24 - lapsed + taste[customer] + lift + rng.normal(0, 4, rows)).clip(0).round(2)
+    day = rng.integers(0, 200, customers)[customer] + 30 * (np.arange(rows) % 4)
+    return pl.DataFrame(
+        {
+            "customer_id": 1000 + customer,
+            "date": np.datetime64("2025-01-01") + day,
+            "region": rng.choice(["north", "south", "west"], customers)[customer],
+            "months_away": lapsed,
+            "offer": np.array(["nothing", "email", "coupon"])[offer],
+            "spend": spend,
+            "points_earned": (10 * spend).round(1),
+        }
+    ).sort("date", maintain_order=True)
+
+
+def visits(patients: int = 1500, seed: int = 0) -> pl.DataFrame:
+    """Return made-up visits, at which a high dose helps, unless the last one was high too."""
+    rng, rows = np.random.default_rng(seed), []
+    for patient in range(1, patients + 1):
+        pressure, dose = rng.normal(155, 12), 0
+        for visit in range(1, 5):
+            before, dose = dose, 5 * int(rng.integers(0, 11) + 2 * (pressure > 160))
+            after = 60 + 0.65 * pressure - 0.3 * dose + rng.normal(0, 4)
+            score = -abs(after - 130) / 10 - 3 * (min(before, dose) >= 40)
+            rows.append((patient, visit, round(pressure), dose, round(score, 2)))
+            pressure = after
+    return pl.DataFrame(rows, ["patient", "visit", "pressure", "dose", "score"], orient="row")
+
+
 if __name__ == "__main__":
     cartpole().write_csv(FOLDER / "cartpole.csv")
     clinic().write_csv(FOLDER / "clinic.csv")
+    offers().write_csv(FOLDER / "offers.csv")
+    visits().write_csv(FOLDER / "visits.csv")

@@ -1,4 +1,5 @@
 import gymnasium
+import gymnasium as gym
 import numpy as np
 import polars as pl
 import pytest
@@ -61,3 +62,41 @@ def test_a_log_with_columns_in_another_order_is_not_scored(root):
     simulator = basisforge.make_simulator(gymnasium="CartPole-v1")
     with pytest.raises(basisforge.InputError, match="environment's order"):
         simulator.check_log(basisforge.read_transitions(swapped))
+
+
+class Careless(gym.Env):
+    """Seeds NumPy globally, pays an array, gives no info, and observes text and a mask."""
+
+    action_space = gym.spaces.Discrete(3)
+    observation_space = gym.spaces.Dict(
+        place=gym.spaces.Box(0, 1, (2,)),
+        hand=gym.spaces.Tuple(
+            [gym.spaces.Discrete(2), gym.spaces.Dict(ace=gym.spaces.Discrete(2))]
+        ),
+        mission=gym.spaces.Text(20),
+        action_mask=gym.spaces.MultiBinary(3),
+    )
+
+    def reset(self, seed=None, options=None):
+        np.random.seed(seed)  # noqa: NPY002
+        self.place = np.random.random(2)  # noqa: NPY002
+        seen = {"place": self.place, "hand": (0, {"ace": 1}), "mission": "go"}
+        return seen | {"action_mask": np.array([1, 1, 0])}, None
+
+    def step(self, action):
+        paid = np.array([1.0 * (action == (self.place[1] > 0.5)) + 9 * (action == 2)])
+        return self.reset()[0], paid, np.True_, False, None
+
+
+def test_an_environment_may_bend_the_api_and_its_own_observations_serve():
+    gym.register("Careless-v0", Careless)
+    world = basisforge.make_simulator(gymnasium="Careless-v0")
+    policy = basisforge.FixedBasis().fit(basisforge.collect(world, steps=400, seed=2**40))
+    exec(basisforge.export_source(policy), export := {})
+    for seed in range(20):
+        seen = Careless().reset(seed)[0]
+        if abs(seen["place"][1] - 0.5) > 0.2:
+            best = seen["place"][1] > 0.5
+            assert [act(seen, mask=seen["action_mask"]) for act in (policy.act, export["act"])] == [
+                best
+            ] * 2

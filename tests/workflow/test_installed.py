@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -56,3 +57,17 @@ def test_another_workflow_imports_this_one_as_a_module(tmp_path):
     (tmp_path / "Snakefile").write_text(MODULE)
     subprocess.run([BIN / "snakemake", "--cores", "2"], cwd=tmp_path, check=True)
     assert (tmp_path / "count.txt").read_text() == "1\n"
+
+
+def test_the_lowest_allowed_typer_parses_the_commands(command, root, tmp_path):
+    needs = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
+    lowest = next(need for need in needs if need.startswith("typer")).replace(">=", "==")
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "pip"], check=True)
+    install = [tmp_path / "pip/bin/pip", "install", "-q", "--target", tmp_path / "old", lowest]
+    if subprocess.run(install, capture_output=True).returncode:
+        pytest.skip("no package index is in reach")
+    old = {"PYTHONPATH": str(tmp_path / "old")}
+    log = root / "data/clinic.csv"
+    assert "--out" in command("fit", log, status=2, env=old).stderr
+    assert "--one-step" in command("fit", "--help", env=old).stdout
+    assert "1,200 episodes" in command("inspect", log, "--history", "1", env=old).stdout

@@ -11,7 +11,7 @@ dependencies:
   - scipy>=1.13
   - pip
   - pip:
-      - fastexcel>=0.22.0
+      - python-calamine>=0.12.0
       - filelock>=3.13
       - gymnasium>=1.1
       - jinja2>=3.1

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -151,5 +152,6 @@ def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML co
 def main() -> None:
     sys.path.append(str(Path.cwd()))  # for a user's own environment or learner
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
     with exit_on_mistake():
         app()

@@ -39,13 +39,35 @@ def _log_options(
         Option(
             metavar="ROLE=NAME",
             help="The column for a role, as in action=dose. Roles: action, reward, episode, step, "
-            "terminated, truncated, action_probability, legal_actions.",
+            "terminated, truncated, action_probability, legal_actions, person, time.",
         ),
     ] = None,
     observation: Annotated[Many, Option(metavar="NAME", help="Observe only these columns.")] = None,
     ignore: Annotated[Many, Option(metavar="NAME", help="Leave a column out.")] = None,
     categorical: Annotated[Many, Option(metavar="NAME", help="Take a column as labels.")] = None,
     cuts: Annotated[Many, Option(metavar="NAME=A,B", help="Your own cut points.")] = None,
+    trust: Annotated[Many, Option(metavar="NAME", help="Take a doubted column as it is.")] = None,
+    one_step: Annotated[
+        bool, Option("--one-step", help="Each row is a decision of its own.")
+    ] = False,
+    history: Annotated[
+        int | None, Option(metavar="N", help="Also observe the last N actions and values.")
+    ] = None,
+    bands: Annotated[
+        str | None, Option(metavar="A,B|auto", help="Bands for an action that is an amount.")
+    ] = None,
+    cost: Annotated[Many, Option(metavar="ACTION=X", help="What an action costs.")] = None,
+    future: Annotated[
+        float | None, Option(metavar="SHARE", help="Only judge by the latest episodes, as in 0.25.")
+    ] = None,
+    by: Annotated[str | None, Option(metavar="NAME", help="Give the gain in each group.")] = None,
+    missing: Annotated[Many, Option(metavar="X", help="A number that means no value.")] = None,
+    blank_reward: Annotated[
+        str | None, Option(metavar="zero|skip", help="What a row without a reward means.")
+    ] = None,
+    blank_action: Annotated[
+        str | None, Option(metavar="LABEL|skip", help="What a row without an action means.")
+    ] = None,
     ends: Annotated[
         str | None, Option(metavar="terminated|truncated", help="How unflagged episodes ended.")
     ] = None,
@@ -73,6 +95,16 @@ def _log_options(
         "ignore": ignore,
         "categorical": categorical,
         "cuts": points,
+        "trust": trust,
+        "one_step": one_step,
+        "history": history,
+        "bands": bands and (bands if bands.lower() == "auto" else bands.split(",")),
+        "costs": pairs(cost, "--cost", last=True),
+        "future": future,
+        "by": by,
+        "missing": missing,
+        "blank_reward": blank_reward,
+        "blank_action": blank_action,
         "ends": ends,
         "gaps": gaps,
         "decimal": decimal,

@@ -11,11 +11,13 @@ def describe_log(found: Mapping[str, Any]) -> str:
     lengths = found["episode_length"]
     kinds = {c["name"]: _column(c) for c in found["observation"]}
     episodes = "1 episode" if found["episodes"] == 1 else f"{found['episodes']:,} episodes"
+    people = f", of {found['people']:,} people" if found["people"] else ""
     lines = [
         f"{found['transitions']:,} transitions in {episodes} "
-        f"of {lengths['min']:,} to {lengths['max']:,} steps",
+        f"of {lengths['min']:,} to {lengths['max']:,} steps{people}",
         f"{found['terminated']:,} terminated and {found['truncated']:,} were cut short. "
         f"Rewards sum to {found['reward_sum']:,.6g}.",
+        *_unused_rows(found),
         "",
         *_aligned([("Column", "Taken for"), *(found["columns"] | kinds).items()]),
         "",
@@ -49,11 +51,23 @@ def describe_result(found: Mapping[str, Any]) -> str:
         lines.append(_filled(f"Verdict: {found['verdict']}. {found['reason']}"))
     if single := found["single_action"]:
         gain = Interval(**single["gain"])
+        beside = f"Over the best single action, {single['action']!r}, it gains {gain}."
         lines.append(
-            _filled(f"Over the best single action, {single['action']!r}, it gains {gain}.")
+            _filled(beside if any(gain) else "It is the best single action, for everyone.")
         )
     for name, ends in found["simulated"].items():
         lines.append(f"Simulated {name}: {Interval(**ends)}")
+    if found["groups"]:
+        table = [
+            (
+                g["group"],
+                f"{g['episodes']:,}",
+                Interval(**g["gain"]) if g["gain"] else "unknown",
+                g["verdict"],
+            )
+            for g in found["groups"]
+        ]
+        lines += ["", *_aligned([("Group", "Episodes", "Gain", "Verdict"), *table]), ""]
     if "method" in found:
         beside = " It did clearly better than the card." * bool(card and larger)
         lines.append(f"Chosen: {found['method']}, of size {found['size']:,}.{beside}")
@@ -61,7 +75,33 @@ def describe_result(found: Mapping[str, Any]) -> str:
     if effects := found.get(kind):
         header = f"{kind.title()} that stand out (not the whole policy)", "Rows", "Favours"
         lines += ["", *_aligned([header, *map(_effect, effects)])]
+    if reading := found.get("reading"):
+        lines += ["", _filled(_read_as(reading)), *_unused_rows(reading), *_left_out(reading)]
     return "\n".join(lines + _notes(found.get("notes", ())))
+
+
+def _read_as(reading: Mapping[str, Any]) -> str:
+    people = f", of {reading['people']:,} people" if reading["people"] else ""
+    if reading["episode_length"]["max"] == 1:
+        return f"Read {reading['transitions']:,} rows, each as a decision of its own{people}."
+    return f"Read {reading['transitions']:,} decisions in {reading['episodes']:,} episodes{people}."
+
+
+def _unused_rows(reading: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{count:,} {'row makes' if count == 1 else 'rows make'} no step: {reason}."
+        for reason, count in reading["unused_rows"].items()
+    ]
+
+
+def _left_out(reading: Mapping[str, Any]) -> list[str]:
+    """Name the columns that were left out without the user's asking."""
+    asked = ("left out: ignored", "left out: not among")
+    return [
+        _filled(f"Column {name!r} was {taken}.")
+        for name, taken in reading["columns"].items()
+        if taken.startswith("left out") and not taken.startswith(asked)
+    ]
 
 
 def _card_table(found: Mapping[str, Any]) -> list[tuple[Any, ...]]:

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from basisforge.domains.simulator import RUNNING, TERMINATED, TRUNCATED, Episodes, Simulator
-from basisforge.domains.spaces import Bounded, flatten, is_image, space_columns
+from basisforge.domains.spaces import MASK, Bounded, flatten, is_image, space_columns
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError, choices
 from basisforge.foundation.settings import Count
@@ -33,7 +33,11 @@ class GymnasiumDynamics:
         self._mask: Any = None
 
     def reset(self, state: Array, seed: int) -> None:
-        self._write(state, *self._env.reset(seed=int(seed)))
+        result: Any = self._env.reset(seed=int(seed) % 2**32)  # the most that np.random.seed takes
+        with_info = (
+            isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict | None)
+        )
+        self._write(state, *(result if with_info else (result, None)))
 
     def legal(self, state: Array, mask: Array) -> None:
         mask[:] = True if self._mask is None else np.asarray(self._mask)[self._places]
@@ -41,19 +45,21 @@ class GymnasiumDynamics:
     def step(self, state: Array, action: int, chance: float) -> tuple[float, int]:
         observation, reward, terminated, truncated, info = self._env.step(self._actions[action])
         self._write(state, observation, info)
+        reward = reward.item() if isinstance(reward, np.ndarray) else reward
         return float(reward), TERMINATED if terminated else TRUNCATED if truncated else RUNNING
 
-    def _write(self, state: Array, observation: Any, info: dict[str, Any]) -> None:
+    def _write(self, state: Array, observation: Any, info: dict[str, Any] | None) -> None:
         plain = isinstance(observation, np.ndarray)
         values = observation.ravel() if plain else flatten(self._space, observation)
         state[:] = values if self._order is None else values[self._order]
         for place, labels in self._coded:
             state[place] = label_index(labels, int(state[place]))
-        self._mask = info.get("action_mask")
+        holder = observation if isinstance(observation, dict) and MASK in observation else info
+        self._mask = holder.get(MASK) if holder else None
 
 
 class GymnasiumSimulator(Simulator):
-    """An environment from Gymnasium's registry. Legal actions come from `info["action_mask"]`."""
+    """An environment from Gymnasium's registry. An `action_mask`, in `info` or a Dict, binds."""
 
     gymnasium: str
     """The id, or `module:id` for an environment that importing `module` registers."""

@@ -11,6 +11,8 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.transitions.schema import Column
 
+MASK = "action_mask"
+
 
 class Bounded(NamedTuple):
     column: Column
@@ -26,7 +28,7 @@ def space_columns(space: Space[Any], name: str = "") -> Iterator[Bounded]:
     """Yield a column for each number of an observation, in the order of `flatten`."""
     stem = name or "observation"
     if isinstance(space, spaces.Dict):
-        for key, part in space.spaces.items():
+        for key, part in _observed_parts(space).items():
             yield from space_columns(part, f"{name}_{key}" if name else str(key))
     elif isinstance(space, spaces.Tuple):
         for place, part in enumerate(space.spaces):
@@ -49,10 +51,23 @@ def space_columns(space: Space[Any], name: str = "") -> Iterator[Bounded]:
 
 def flatten(space: Space[Any], observation: Any) -> Array:
     if isinstance(space, spaces.Dict):
-        return np.concatenate([flatten(part, observation[k]) for k, part in space.spaces.items()])
+        return np.concatenate(
+            [flatten(part, observation[k]) for k, part in _observed_parts(space).items()]
+        )
     if isinstance(space, spaces.Tuple):
         return np.concatenate(list(map(flatten, space.spaces, observation)))
     return np.ravel(observation)
+
+
+def _observed_parts(space: spaces.Dict) -> dict[str, Space[Any]]:
+    """Leave out a mask, which binds, and text such as MiniGrid's mission, which has no size."""
+    return {
+        key: part
+        for key, part in space.spaces.items()
+        if key != MASK
+        and not isinstance(part, spaces.Text)
+        and getattr(part.dtype, "kind", "") != "U"
+    }
 
 
 def _discrete(name: str, start: int, count: int) -> Bounded:

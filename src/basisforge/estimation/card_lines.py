@@ -27,8 +27,8 @@ def line_evidence(card: Card, estimator: DoubleRL) -> Iterator[LineEvidence]:
     for line in range(len(card.lines)):
         own, gain = deciding == line, None
         rows, taken = int(own.sum()), int(agreed[own].sum())
-        if taken >= LEAST_EFFECTIVE and unknown[own].mean() <= UNTRIED and data.episodes > 1:
-            terms = np.bincount(data.episode, scores * own) * data.episodes / rows
+        if taken >= LEAST_EFFECTIVE and unknown[own].mean() <= UNTRIED and data.unit_count > 1:
+            terms = np.bincount(data.units, scores * own) * data.unit_count / rows
             gain = robust_interval(terms, estimator.unseen_event(ratios * own / rows))
         usual = data.schema.actions[np.bincount(data.actions[own]).argmax()] if rows else None
         yield LineEvidence(rows, rows / len(data), taken, usual, gain)

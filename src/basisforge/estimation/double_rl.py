@@ -67,9 +67,8 @@ class DoubleRL(Estimator):
         return float(max(largest, 3 * np.std(logged.td_errors(logged.baseline))))
 
     def gain(self, fitted: Fitted, over: Fitted) -> Interval:
-        return robust_interval(
-            fitted.terms - over.terms, self.unseen_event(fitted.weights - over.weights)
-        )
+        gaps = self.logged.data.by_unit(fitted.terms - over.terms)
+        return robust_interval(gaps, self.unseen_event(fitted.weights - over.weights))
 
     def fitted(self, choices: Array, usable: Array | None = None) -> Fitted:
         """Return the estimate for a policy that makes these choices, from the `usable` episodes.

@@ -17,6 +17,7 @@ from basisforge.estimation.overlap import (
     UNTRIED,
     Assessment,
     follows_a_rule,
+    has_one_favourite,
     untried,
 )
 from basisforge.estimation.regions import deciding_columns, region
@@ -56,7 +57,8 @@ class LogJudge:
 
     @cached_property
     def logged_value(self) -> Interval | None:
-        return robust_interval(self._double.logged_values) if self._log.episodes > 1 else None
+        terms = self._log.by_unit(self._double.logged_values)
+        return robust_interval(terms) if len(terms) > 1 else None
 
     @cached_property
     def _estimator(self) -> DoubleRL | CheckedModel:
@@ -65,30 +67,29 @@ class LogJudge:
         return CheckedModel(logged) if exact else self._double
 
     def verdict(self, policy: Schedule, against: Schedule | None = None) -> Verdict:
-        found = self._verdict(*(self._thinned(each) for each in (policy, against) if each))
+        found = self._verdict(*(each.select(self._episodes) for each in (policy, against) if each))
         return replace(found, logged=self.logged_value, gamma=self._logged.gamma)
 
     def lines(self, card: Card) -> list[LineEvidence]:
         return list(line_evidence(card, self._double))
 
-    def _thinned(self, schedule: Schedule) -> Schedule:
-        earlier = [(policy, unseen[self._episodes]) for policy, unseen in schedule.earlier]
-        return Schedule(schedule.final, schedule.unseen[self._episodes], earlier)
-
     def _verdict(self, *schedules: Schedule) -> Verdict:
         judged = np.all([each.unseen for each in schedules], axis=0)
         if forward := bool(judged.sum() < LEAST_EPISODES):
             judged = np.all([_judges(each) for each in schedules], axis=0)
-        if judged.sum() < LEAST_EPISODES:
+        log = self._log
+        if len(np.unique(log.units[log.first_steps][judged])) < LEAST_EPISODES:
+            units = "episodes" if log.person is None else "people"
             return Verdict(
                 "cannot_tell",
-                f"The log has fewer than {LEAST_EPISODES} episodes that the policy did not learn "
+                f"The log has fewer than {LEAST_EPISODES} {units} that the policy did not learn "
                 "from, so it was not judged.",
             )
         if follows_a_rule(self._logged):
             return Verdict("cannot_tell", self._rule_reason())
+        final = schedules[0].final
         sides = [self._side(each, judged, forward) for each in schedules]
-        found = self._compared(sides, judged, _basis(schedules[0].final, judged, forward))
+        found = self._compared(final, sides, judged, _basis(final, log, judged, forward))
         own = sides[0].final
         evidence = Evidence(
             int(judged.sum()),
@@ -102,7 +103,7 @@ class LogJudge:
         )
         return replace(found, evidence=asdict(evidence))
 
-    def _compared(self, sides: list[_Side], judged: Array, basis: str) -> Verdict:
+    def _compared(self, final: Policy, sides: list[_Side], judged: Array, basis: str) -> Verdict:
         for side, name in zip(sides, ("The policy", "The other policy"), strict=False):
             if self._estimator is self._double and (why := self._why_not(side, name)):
                 return Verdict("cannot_tell", why)
@@ -119,10 +120,11 @@ class LogJudge:
         worst, best = return_bounds(self._logged.data, self._logged.gamma)
         estimate = estimate.clipped(worst, best)
         gain = gain.clipped(worst - other.high, best - other.low)
-        found = Verdict.of(gain, estimate, other, "the other policy" if others else _LOG, basis)
+        name, one_step = "the other policy" if others else _LOG, self._log.longest == 1
+        found = Verdict.of(gain, estimate, other, name, basis, one_step)
         if found.verdict == "cannot_tell" and own.final.unsupported.sum() > _UNCHECKED:
             return self._predicted(own.final, judged)
-        single = None if others else self._single_action(own, judged)
+        single = None if others else self._single_action(final, own, judged)
         return replace(found, against=other if others else None, single_action=single)
 
     @cached_property
@@ -163,7 +165,7 @@ class LogJudge:
         for own, other in zip(side, rival or (None, None), strict=True):
             other = other or Assessment._make(0 * part for part in own)
             extra = self._estimator.unseen_event(own.weights - other.weights)
-            interval = robust_interval((own.terms - other.terms)[judged], extra)
+            interval = robust_interval(self._log.by_unit(own.terms - other.terms, judged), extra)
             intervals.append(interval.widened(own.below + other.above, own.above + other.below))
         return intervals[0].spanning(intervals[1])
 
@@ -191,6 +193,13 @@ class LogJudge:
         return Verdict("cannot_tell", reason, prediction=value)
 
     def _rule_reason(self) -> str:
+        log, counts = self._log, np.bincount(self._log.actions)
+        if has_one_favourite(self._logged):
+            return (
+                f"The log chose {log.schema.actions[counts.argmax()]!r} in all but "
+                f"{len(log) - counts.max():,} of its {len(log):,} decisions. That is too few to "
+                "show what acting otherwise would do, or what lies past the situations it reached."
+            )
         columns = ", ".join(map(repr, deciding_columns(self._log)))
         rule = f"a fixed rule, which goes by {columns}" if columns else "a fixed rule"
         return (
@@ -198,7 +207,7 @@ class LogJudge:
             "in the same situation, so it cannot show what one would do."
         )
 
-    def _single_action(self, own: _Side, judged: Array) -> SingleAction | None:
+    def _single_action(self, final: Policy, own: _Side, judged: Array) -> SingleAction | None:
         """Return the comparison with the best one action, of those that were tried throughout."""
         logged, data = self._logged, self._logged.data
         values, weights, _ = self._double.behaviour
@@ -209,13 +218,20 @@ class LogJudge:
                 found = self._assess(policy, judged)
                 side = _Side(found, found)
                 if self._estimator is not self._double or not self._why_not(side, ""):
-                    ends = (self._interval(judged, *pair) for pair in ((side, None), (own, side)))
-                    return SingleAction(data.schema.actions[action], *ends)
+                    value, gain = (self._interval(judged, *p) for p in ((side, None), (own, side)))
+                    own_choices = logged.choices(matched(final, data.schema))
+                    same = np.array_equal(own_choices, logged.choices(policy))
+                    gain = Interval(0.0, 0.0, 0.0) if same else gain
+                    return SingleAction(data.schema.actions[action], value, gain)
         return None
 
 
-def _basis(policy: Policy, judged: Array, forward: bool) -> str:
-    episodes = f"{judged.sum():,} episodes"
+def _basis(policy: Policy, log: Transitions, judged: Array, forward: bool) -> str:
+    episodes = f"{judged.sum():,} {'decisions' if log.longest == 1 else 'episodes'}"
+    if log.later is not None:
+        episodes = f"the latest {episodes}"
+    if log.person is not None:
+        episodes += f" of {len(np.unique(log.person[log.first_steps][judged])):,} people"
     if forward:
         return f"{episodes}, each judging a version that had not learned from it"
     if isinstance(policy, LinearPolicy) and policy.learned_from:

@@ -40,7 +40,7 @@ def split(log: Transitions, seed: int = 0) -> tuple[Transitions, Transitions | N
         (900, 300)
     """
     check_transitions(log)
-    if log.episodes < _FOLDS * LEAST_EPISODES:
+    if log.unit_count < _FOLDS * LEAST_EPISODES:
         return log, None
     held_out = log.folds(_FOLDS, stream(seed, "held out")) == 0
     return replace(log.select(~held_out), rest=log.rest), log.select(held_out)
@@ -48,7 +48,7 @@ def split(log: Transitions, seed: int = 0) -> tuple[Transitions, Transitions | N
 
 def earlier_parts(log: Transitions, seed: int) -> list[Transitions]:
     """Return a random half of the episodes and then half of those, or nothing if they are few."""
-    if log.episodes < _FOLDS * LEAST_EPISODES:
+    if log.unit_count < _FOLDS * LEAST_EPISODES:
         return []
     quarters = log.folds(_FOLDS, stream(seed, "held out"))
     return [log.select(quarters < count) for count in (2, 1)]
@@ -66,6 +66,10 @@ class Schedule(NamedTuple):
         earlier = policy.earlier if isinstance(policy, LinearPolicy) else ()
         stand_ins = [(each, _unseen(each, log)) for each in earlier]
         return cls(policy, _unseen(policy, log), stand_ins)
+
+    def select(self, episodes: Array) -> "Schedule":
+        earlier = [(policy, unseen[episodes]) for policy, unseen in self.earlier]
+        return Schedule(self.final, self.unseen[episodes], earlier)
 
 
 def _unseen(policy: Policy, log: Transitions) -> Array:

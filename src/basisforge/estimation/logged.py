@@ -142,7 +142,9 @@ class Logged:
         data = self.data
         if data.probabilities is not None:
             return data.probabilities
-        return self.propensities[data.state, data.actions].clip(LEAST_PROPENSITY)
+        # An action that is rare everywhere has a small chance that is no noise.
+        least = np.minimum(LEAST_PROPENSITY, np.bincount(data.actions) / len(data) / 2)
+        return self.propensities[data.state, data.actions].clip(least[data.actions])
 
     def expected_errors(self, actions: Array | None = None) -> Array:
         """Return, for each observation and its action, the baseline's expected TD error."""

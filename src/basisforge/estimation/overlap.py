@@ -12,6 +12,7 @@ from basisforge.foundation.arrays import Array
 UNTRIED = 0.02  # of a policy's decisions: more than this, and the log cannot say
 LEAST_EFFECTIVE = 10  # steps, below which there is no interval
 _RULE_ERROR = 0.02  # of held-out actions, below which the situation decides the action
+_CONTROLS = 100  # steps
 _FEW, _SURPRISING = 5, 7  # steps; and an expected count at which none has a chance of 0.1%
 
 
@@ -47,7 +48,17 @@ def follows_a_rule(logged: Logged) -> bool:
     if data.probabilities is not None:
         return bool((data.probabilities[free] > 1 - 1e-6).all())
     wrong = logged.propensities[data.state].argmax(axis=1) != data.actions
+    # A small control group is still an experiment. Over many steps its rarity would compound.
+    if data.longest == 1 and has_one_favourite(logged) and wrong[free].sum() >= _CONTROLS:
+        return False
     return bool(wrong[free].sum() <= _RULE_ERROR * free.sum())
+
+
+def has_one_favourite(logged: Logged) -> bool:
+    """Say whether one action is the likeliest in all but a few of the log's situations."""
+    favourites = np.bincount(logged.propensities[logged.data.state].argmax(axis=1))
+    exceptions = len(logged.data) - np.bincount(logged.data.actions).max()
+    return bool(len(logged.data) - favourites.max() <= exceptions / 4)
 
 
 def untried(logged: Logged, choices: Array) -> Array:
@@ -62,12 +73,15 @@ def untried(logged: Logged, choices: Array) -> Array:
     order = np.lexsort((~agrees, chances[data.state]))  # agreeing steps first keep ties together
     blocks = isotonic_regression(1.0 * agrees[order])
     rates, sizes = blocks.x[blocks.blocks[:-1]], np.diff(blocks.blocks)
-    rare = np.minimum.accumulate((rates < LEAST_PROPENSITY) & (rates * sizes < _FEW))
+    # Where the actions are rare throughout, as a control group's is, the bar falls with them.
+    shares = np.bincount(data.actions, minlength=len(data.schema.actions)) / len(data)
+    least = np.clip(shares[choices[data.state]].mean() / 4, LEAST_PROPENSITY / 10, LEAST_PROPENSITY)
+    rare = np.minimum.accumulate((rates < least) & (rates * sizes < _FEW))
     flags = ~np.isin(choices, data.actions)
     # So many steps would hardly all disagree if they were like the next ones in rank.
     count = sizes[rare].sum()
     following = agrees[order[count : 2 * count]]
-    if count * max(following.sum() / max(len(following), 1), 2 * LEAST_PROPENSITY) > _SURPRISING:
+    if count * max(following.sum() / max(len(following), 1), 2 * least) > _SURPRISING:
         flags |= chances <= chances[data.state[order[count - 1]]]
     if data.probabilities is not None:
         flags[data.state[(data.probabilities > 1 - 1e-6) & ~agrees]] = True

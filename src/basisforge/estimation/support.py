@@ -47,7 +47,7 @@ def estimate_support(
 
 
 def _tree_features(data: Transitions, rng: np.random.Generator) -> DenseFeatures | None:
-    if data.schema.image or data.episodes < data.min_episodes:
+    if data.schema.image or data.unit_count < data.min_episodes:
         return None
     inputs = table_inputs(data)
     values = apply_layer(inputs, data.observations[data.state])

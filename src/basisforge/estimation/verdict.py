@@ -60,6 +60,17 @@ class CardVerdict:
     lines: list[LineEvidence]
 
 
+@dataclass(frozen=True)
+class GroupVerdict:
+    """The verdict on one group's episodes alone."""
+
+    group: str
+    episodes: int
+    verdict: Word
+    reason: str
+    gain: Interval | None
+
+
 @dataclass(frozen=True, repr=False)
 class Verdict:
     """What the evidence says of a policy. Each interval has a `value`, a `low` and a `high`.
@@ -73,6 +84,7 @@ class Verdict:
         against: the value of the policy that it was compared with, if one was given.
         single_action: the best policy of one action, and the gain over that.
         card_verdict: that of a card, or of a larger policy's card, with each line's evidence.
+        groups: with the option `by`, the verdict and the gain within each group of that column.
         prediction: the value in a model, where too few logged steps check that for an interval.
         simulated: in a simulator, the mean return, steps and success.
         gamma: the discount behind the values.
@@ -92,6 +104,7 @@ class Verdict:
     against: Interval | None = None
     single_action: SingleAction | None = None
     card_verdict: CardVerdict | None = None
+    groups: list[GroupVerdict] = field(default_factory=list)
     prediction: float | None = None
     simulated: dict[str, Interval] = field(default_factory=dict)
     gamma: float | None = None
@@ -102,15 +115,22 @@ class Verdict:
 
     @classmethod
     def of(
-        cls, gain: Interval, estimate: Interval, other: Interval, rival: str, basis: str
+        cls,
+        gain: Interval,
+        estimate: Interval,
+        other: Interval,
+        rival: str,
+        basis: str,
+        one_step: bool = False,
     ) -> Self:
         """Return the verdict from the interval of a gain over `rival`, whose value is `other`."""
         rounding = 1e-9 * max(abs(estimate.value), abs(other.value))
         word: Any = "better" if gain.low > rounding else "worse" if gain.high < -rounding else None
         value, low, high = spelled(*gain)
         worth, theirs = spelled(estimate.value, other.value)
+        each = "a decision" if one_step else "an episode"
         reason = (
-            f"On {basis}, its gain over {rival} is {value} an episode, with a 95% interval of "
+            f"On {basis}, its gain over {rival} is {value} {each}, with a 95% interval of "
             f"{low} to {high}. It is worth {worth}, against {theirs}."
         )
         if word is None:

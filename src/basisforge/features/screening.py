@@ -36,7 +36,7 @@ def screened_inputs(transitions: Transitions) -> Inputs:
     links = np.zeros((columns + 1, columns + 1), bool)
     level = _CHANCE / columns / inputs.width
     outcomes = np.column_stack([data.rewards / (np.abs(data.rewards).max() or 1), data.terminated])
-    for rows in (np.ones(len(data), bool), *(data.actions == a for a in range(actions))):
+    for rows in (np.ones(len(data), bool), *(data.actions == a for a in np.unique(data.actions))):
         links[:, columns] |= (_p_values(terms[rows], source, outcomes[rows]) < level / actions).any(
             axis=1
         )

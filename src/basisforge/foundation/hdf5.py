@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,15 @@ from basisforge.foundation.version import VERSION
 FORMAT_VERSION = 2
 
 
-def open_hdf5(path: str | Path) -> h5py.File:
+def open_hdf5(path: str | PathLike[str]) -> h5py.File:
     """Open any HDF5 file for reading, without the lock that shared file systems may lack."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     try:
         return h5py.File(path, "r", locking=False)
     except OSError as error:
+        if "locking" in str(error):  # the caller has it open, and HDF5 wants the same flags
+            return h5py.File(path, "r")
         raise InputError(f"{path} is truncated, damaged or not an HDF5 file ({error})") from None
 
 

@@ -57,7 +57,7 @@ def improve(whole: Training, rng: np.random.Generator, deadline: float = np.inf)
     def problem_of(returns: Array) -> Training:
         return adjusted(logged, returns, whole.support, data.min_episodes)
 
-    if logged.discounts.any() and data.episodes > 1 and (counted := _counted(whole)):
+    if logged.discounts.any() and data.unit_count > 1 and (counted := _counted(whole)):
         fitted = estimator.fitted(choices := logged.choices(counted))
         if estimator.gain(fitted, estimator.behaviour).low > 0:
             problem = problem_of(centred_returns(logged, fitted.values))
@@ -69,7 +69,7 @@ def improve(whole: Training, rng: np.random.Generator, deadline: float = np.inf)
         problem = problem_of(returns := centred_returns(logged, former.values))
         found = _candidates(problem, estimator, rng)
         settled = np.mean((before != logged.choices(found[0].policy))[data.state]) < _SETTLED
-        last = not logged.discounts.any() or data.episodes < 2 or time.perf_counter() > deadline
+        last = not logged.discounts.any() or data.unit_count < 2 or time.perf_counter() > deadline
         if settled or last:
             return found[0]
         best, (_, gain, policy, fitted) = _safest_of(found, former)

@@ -81,9 +81,11 @@ class Auto(Learner):
         return replace(found.card, diagnostics=Group(tried=tried))
 
     def for_less_data(self, policy: LinearPolicy) -> Learner:
-        """A card is judged by earlier cards, and a larger policy by earlier ones of its kind."""
-        kind = DecisionList if isinstance(policy, Card) else _Dense
-        return kind(**{name: getattr(self, name) for name in self.model_fields_set})
+        """A card is judged by earlier cards no larger, and a dense policy by dense ones."""
+        own = {name: getattr(self, name) for name in self.model_fields_set}
+        if isinstance(policy, Card):
+            return DecisionList(**own | {"max_features": policy.size})
+        return _Dense(**own)
 
     def _both(self, data: Transitions, simulator: Simulator | None) -> tuple[LinearPolicy, Found]:
         deadline = time.perf_counter() + (self.seconds or math.inf)

@@ -26,6 +26,7 @@ from basisforge.learners.choice.comparison import (
     in_simulator,
 )
 from basisforge.learners.choice.scorers import Scorers
+from basisforge.learners.single_action import best_single_action
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.recipes import Design, Solver
@@ -87,6 +88,8 @@ class Learner(Settings):
             The policy, which remembers how its log was read and which episodes it learned from.
         """
         check_transitions(transitions)
+        if transitions.log:
+            transitions.log.check()
         if simulator is not None:
             check_simulator(simulator)
         settings = self._resolved(transitions, simulator)
@@ -94,7 +97,12 @@ class Learner(Settings):
             transitions = transitions.with_true_state()
         transitions = without_rare_labels(transitions)
         with one_thread(), stopwatch() as seconds:
-            policy = settings.learn(transitions, simulator)
+            if transitions.schema.width:
+                policy = settings.learn(transitions, simulator)
+            else:
+                policy = best_single_action(
+                    transitions, settings.discount, stream(self.seed, "folds")
+                )
         policy.diagnostics["seconds"] = seconds()
         name = self.name or type(self).__name__
         memory: dict[str, Any] = {

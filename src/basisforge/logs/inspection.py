@@ -11,7 +11,7 @@ from basisforge.transitions.data import Transitions, check_transitions
 from basisforge.transitions.origin import LogOrigin
 from basisforge.transitions.schema import Column
 
-_FEW, _LEAK = 20, 0.98
+_FEW = 20
 
 
 def inspect(transitions: Transitions) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def inspect(transitions: Transitions) -> dict[str, Any]:
     counts = np.bincount(data.actions, minlength=len(schema.actions))
     lengths = np.bincount(data.episode)
     columns = [(c, data.observations[:][:, i]) for i, c in enumerate(schema.columns)]
-    notes = [*origin.notes, *_episode_notes(data, lengths)]
+    notes = [*origin.doubts, *origin.notes, *_episode_notes(data, lengths)]
     notes += [
         note
         for column, values in columns
@@ -44,7 +44,9 @@ def inspect(transitions: Transitions) -> dict[str, Any]:
         notes.append(f"Fewer than {_FEW} rows have the action {', '.join(rare)}.")
     return {
         "transitions": len(data),
+        "unused_rows": dict(origin.unused_rows),
         "episodes": data.episodes,
+        "people": None if data.person is None else data.unit_count,
         "terminated": int(data.terminated.sum()),
         "truncated": int(data.truncated.sum()),
         "episode_length": {
@@ -58,6 +60,7 @@ def inspect(transitions: Transitions) -> dict[str, Any]:
         "observation": [_describe(data, column, values) for column, values in columns],
         "image": list(schema.image) or None,
         "columns": dict(origin.columns),
+        "options": dict(origin.options),
         "notes": notes,
     }
 
@@ -109,35 +112,9 @@ def _column_notes(data: Transitions, column: Column, values: Array) -> Iterator[
     )
     if counted or names_an_identifier(column.name):
         yield f"{column.name!r} looks like an identifier. If it is one, use `--ignore`."
-    returns = data.returns()[data.episode]
-    so_far = np.cumsum(data.rewards) - data.rewards
-    to_come = returns - (so_far - so_far[data.first_steps][data.episode])
-    outcomes = {
-        "reward": data.rewards,
-        "episode's return": returns,
-        "reward still to come": to_come,
-        "action": data.actions,
-    }
-    for name, outcome in outcomes.items():
-        if (
-            present.sum() >= max(_FEW, 5 * len(column.labels))
-            and _explained(column, values[present], outcome[present]) > _LEAK
-        ):
+    if distinct == 2 == len(data.schema.actions) and present.all() and len(data) >= _FEW:
+        if len(set(zip(values[:1000], data.actions[:1000], strict=True))) == 2:
             yield (
-                f"{column.name!r} gives away the {name}. If it was not known before the decision, "
-                "use `--ignore`."
+                f"{column.name!r} and the action always go together. If it only recodes the "
+                "action, use `--ignore`. If it decided the action, the log shows no other way."
             )
-            return
-
-
-def _explained(column: Column, values: Array, outcome: Array) -> float:
-    """Return the share of the outcome's variance that a line, or each label's mean, explains."""
-    if outcome.min() == outcome.max():
-        return 0.0
-    outcome = outcome / np.abs(outcome).max()
-    if column.kind == "number":
-        return float(np.corrcoef(values / np.abs(values).max(), outcome)[0, 1] ** 2)
-    group = values.astype(int) + 1
-    return float(
-        (np.bincount(group, outcome) / np.bincount(group).clip(1))[group].var() / outcome.var()
-    )

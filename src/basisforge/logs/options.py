@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
 from basisforge.foundation.errors import choices
 from basisforge.foundation.settings import Count, Settings
@@ -14,7 +14,7 @@ from basisforge.transitions.names import name_key
 from basisforge.transitions.origin import LogOrigin
 
 MAX_COLUMNS, MAX_CATEGORIES, MAX_ACTIONS = 10_000, 10_000, 500
-COMMON_LABELS = 300
+COMMON_LABELS, MAX_HISTORY = 300, 20
 
 # Each role, with the column names that take it by default.
 ROLES = {
@@ -22,11 +22,14 @@ ROLES = {
     "reward": ("reward",),
     "episode": ("episode", "episode_id"),
     "step": ("step", "timestep", "t"),
-    "terminated": ("terminated", "terminal", "done"),
-    "truncated": ("truncated", "timeout"),
-    "action_probability": ("action_probability", "propensity"),
+    "terminated": ("terminated", "terminal", "done", "terminateds", "terminals", "dones"),
+    "truncated": ("truncated", "timeout", "truncateds", "timeouts"),
+    "action_probability": ("action_probability", "propensity", "propensity_score", "action_prob"),
     "legal_actions": ("legal_actions",),
+    "person": (),
+    "time": (),
 }
+Edges = Annotated[list[float], AfterValidator(lambda edges: sorted(set(edges)))]
 
 
 class LogOptions(Settings):
@@ -42,8 +45,28 @@ class LogOptions(Settings):
     """Columns to leave out."""
     categorical: list[str] = []  # noqa: RUF012
     """Columns to take as labels even though they hold numbers."""
-    cuts: dict[str, Annotated[list[float], AfterValidator(lambda c: sorted(set(c)))]] = {}  # noqa: RUF012
+    cuts: dict[str, Edges] = {}  # noqa: RUF012
     """Your own cut points for a column of numbers."""
+    trust: list[str] = []  # noqa: RUF012
+    """Columns to take as they are, though they seem to come after the decision or to be wrong."""
+    one_step: bool = False
+    """Each row is a decision of its own. An `episode` column then says whose it is."""
+    history: Annotated[int, Field(ge=0, le=MAX_HISTORY)] = 0
+    """Also observe the action, and each column that changes, so many steps back."""
+    bands: Annotated[Edges, Field(min_length=1)] | Literal["auto"] | None = None
+    """The edges of bands for an action that is an amount. `auto` takes rounded quantiles."""
+    costs: dict[str, float] = {}  # noqa: RUF012
+    """What each action costs, in the reward's unit. It is taken off the reward."""
+    future: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The share of the episodes, the latest ones, that only judge and are not learned from."""
+    by: str | None = None
+    """A column within each group of which the gain is also given. It may be an ignored one."""
+    missing: list[float] = []  # noqa: RUF012
+    """Numbers that stand for a missing reward or observation, such as 9999."""
+    blank_reward: Literal["zero", "skip"] | None = None
+    """What a row without a reward means: that nothing was paid, or that it cannot be used."""
+    blank_action: str | None = None
+    """The action that an empty cell stands for, or `skip` to leave such rows out."""
     ends: Literal["terminated", "truncated"] | None = None
     """How an episode ended where no flag says so."""
     gaps: Literal["break", "ignore"] = "break"
@@ -67,6 +90,10 @@ class LogOptions(Settings):
     def passed_over(self) -> list[str]:
         """Return the columns to leave out if they are there."""
         return []
+
+    def remembers(self, option: str) -> bool:
+        """Say whether an option comes from another log, whose names this one need not have."""
+        return False
 
     @field_validator("columns")
     @classmethod
@@ -101,9 +128,18 @@ class RememberedOptions(LogOptions):
     def passed_over(self) -> list[str]:
         return list(self.origin.options.get("ignore", ()))
 
+    def remembers(self, option: str) -> bool:
+        return self.origin.options.get(option) == getattr(self, option)
+
 
 def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def holds_parquet(path: Path) -> bool:
+    """Say whether this is a folder of one table's parts, as Spark writes, and not Minari's."""
+    minari = (path / "metadata.json").exists() or (path / "data" / "metadata.json").exists()
+    return path.is_dir() and not minari and any(path.rglob("*.parquet"))
 
 
 def names_an_identifier(name: str) -> bool:

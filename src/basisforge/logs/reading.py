@@ -10,7 +10,7 @@ from basisforge.foundation.catalogue import Catalogue
 from basisforge.foundation.errors import InputError, choices
 from basisforge.foundation.hdf5 import open_hdf5
 from basisforge.foundation.settings import located
-from basisforge.logs.options import LogOptions, format_suffix
+from basisforge.logs.options import LogOptions, format_suffix, holds_parquet
 from basisforge.transitions.data import Transitions, load_transitions
 from basisforge.transitions.names import name_key
 from basisforge.transitions.origin import LogOrigin
@@ -35,7 +35,7 @@ def reader_address(path: Path) -> str:
     suffix = format_suffix(path)
     if suffix in (".pkl", ".pickle"):
         raise InputError("a pickle can run code, so it is never opened. Export it as .npz or CSV.")
-    kind = "folder" if path.is_dir() else suffix or ".csv"
+    kind = ".parquet" if holds_parquet(path) else "folder" if path.is_dir() else suffix or ".csv"
     if kind not in READERS.entries:
         raise InputError(f"unknown file type {kind!r}. {choices(kind, READERS.entries)}")
     return READERS.entries[kind]
@@ -67,7 +67,7 @@ def read_log(source: Any, options: LogOptions, stream: bool = False) -> Transiti
         try:
             if isinstance(source, Transitions):
                 read = _already_read(source, options)
-            elif path and format_suffix(path) in _HDF5 and path.exists() and _is_ours(path):
+            elif path and is_already_read(path):
                 stored = open_transitions(path) if stream else load_transitions(path)
                 read = _already_read(stored, options)
             else:
@@ -82,8 +82,13 @@ def read_log(source: Any, options: LogOptions, stream: bool = False) -> Transiti
         return read.mapped(partial(_with_cuts, options=options)) if options.cuts else read
 
 
-def _is_ours(path: Path) -> bool:
-    with open_hdf5(path) as file:
+def is_already_read(source: Any) -> bool:
+    """Say whether a source is Transitions, or their file."""
+    if not isinstance(source, str | os.PathLike):
+        return isinstance(source, Transitions)
+    if format_suffix(Path(source)) not in _HDF5 or not Path(source).is_file():
+        return False
+    with open_hdf5(source) as file:
         return "format_version" in file.attrs
 
 
@@ -95,15 +100,15 @@ def _already_read(transitions: Transitions, options: LogOptions) -> Transitions:
 
 def _named(transitions: Transitions, path: Path | None, options: LogOptions) -> Transitions:
     given = options.model_dump(mode="json", exclude_unset=True, exclude={"origin"})
-    origin = replace(
-        transitions.log or LogOrigin(), name=path.name if path else None, options=given
-    )
+    origin = transitions.log or LogOrigin()
+    origin = replace(origin, name=path.name if path else None, options=given | dict(origin.options))
     return replace(transitions, log=origin, provenance={"source": {"log": origin.name, **given}})
 
 
 def is_table(source: Any) -> bool:
     if isinstance(source, str | os.PathLike):
-        return not Path(source).is_dir() and format_suffix(Path(source)) in ("", *_TABLES)
+        path = Path(source)
+        return holds_parquet(path) if path.is_dir() else format_suffix(path) in ("", *_TABLES)
     return not isinstance(source, Transitions)
 
 

@@ -5,13 +5,14 @@ from typing import Any, TypeVar
 
 from basisforge.foundation.errors import InputError
 from basisforge.logs.options import LogOptions, RememberedOptions
-from basisforge.logs.reading import is_table, read_log
+from basisforge.logs.reading import is_already_read, is_table, read_log
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.origin import LogOrigin
 from basisforge.transitions.schema import Column
 
 T = TypeVar("T")
-_MEANING, _SPELLING = ("ends", "gaps"), ("decimal", "date_format", "encoding", "sheet")
+_MEANING = "ends gaps one_step history bands costs trust missing blank_reward blank_action".split()
+_SPELLING = "decimal date_format encoding sheet".split()
 
 
 def as_remembered(
@@ -46,8 +47,10 @@ def read_log_like(
     given: Mapping[str, Any],
 ) -> Transitions:
     """Read a log in which these columns hold what they held before, and with `only` no others."""
-    if not is_table(source):
+    if is_already_read(source):
         return read_log(source, LogOptions(**given), stream=True)
+    if not is_table(source):
+        return as_remembered(lambda each: read_log(source, each), origin, given)
     options = LogOptions(**given)
     labelled = [column.name for column in columns if column.kind == "category"]
     known: dict[str, Any] = {"categorical": [*labelled, *options.categorical]}

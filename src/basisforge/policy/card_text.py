@@ -18,7 +18,20 @@ HEADING = """\
 # If none does, take the first legal action in sorted order.
 # A missing value fails every test but `is missing`.
 """
-_KEYWORDS = {"if", "elif", "else", "otherwise", "and", "or", "not", "in", "is", "missing", "then"}
+_KEYWORDS = {
+    "if",
+    "elif",
+    "else",
+    "otherwise",
+    "always",
+    "and",
+    "or",
+    "not",
+    "in",
+    "is",
+    "missing",
+    "then",
+}
 _NUMBER = r"(?:\d{1,99}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _SIGNS = r"<>=≤≥!:,(){}\[\]+*×−\-"
 _TOKEN = re.compile(
@@ -66,7 +79,7 @@ def line_texts(lines: Sequence[WrittenLine]) -> list[str]:
 
 def condition_texts(lines: Sequence[WrittenLine]) -> list[str]:
     texts = [f"if {' and '.join(map(_test_text, line['when'])) or 'legal'}" for line in lines]
-    return texts if lines[-1]["when"] else [*texts[:-1], "otherwise"]
+    return texts if lines[-1]["when"] else [*texts[:-1], "otherwise" if texts[1:] else "always"]
 
 
 def _test_text(test: WrittenTest) -> str:
@@ -111,7 +124,7 @@ def parse(text: str) -> dict[int, WrittenLine]:
         if len(lines) > MAX_LINES:
             raise InputError(f"line {number}: a card may have at most {MAX_LINES} lines")
     if not lines:
-        raise InputError("the card has no lines. The shortest one is `otherwise: ACTION`.")
+        raise InputError("the card has no lines. The shortest one is `always: ACTION`.")
     if lines[max(lines)]["when"]:
         raise InputError(f"line {max(lines)}: a card must end with `otherwise: ACTION`")
     return lines
@@ -134,7 +147,7 @@ class _Reader:
 
     def line(self) -> WrittenLine:
         tests = []
-        otherwise = self._take("otherwise", "else")
+        otherwise = self._take("otherwise", "else", "always")
         if [text.lower() for _, text in self.tokens[-3:]] == [":", "legal", "if"]:
             del self.tokens[-2:]
         elif self._take("if", "elif"):

@@ -22,7 +22,8 @@ def log_figures(summary: Mapping[str, Any], suffix: str = "") -> Iterator[Drawin
             axes.errorbar(value, row, xerr=bars, fmt="o", color=colour(0), capsize=4)
         axes.axvline(0, color=GREY, linewidth=1)
         axes.set_yticks(range(len(gains)), gains)
-        axes.set(xlabel="This policy's gain in an episode", ylim=(len(gains) - 0.4, -0.6))
+        each = "a decision" if summary["reading"]["episode_length"]["max"] == 1 else "an episode"
+        axes.set(xlabel=f"This policy's gain in {each}", ylim=(len(gains) - 0.4, -0.6))
         yield Drawing(f"value{suffix}", "Each gain with its 95% interval.", figure)
     if summary["card"]:
         yield from card_map(summary["card"], summary["reading"]["observation"], f"map{suffix}")
@@ -46,7 +47,7 @@ def _size_figure(tried: Sequence[Mapping[str, Any]], name: str) -> Drawing:
     axes.set(xlabel="Size: the numbers that a person needs", ylabel="Score while choosing")
     most = 1.5 * max(size for size, _ in points) + 1
     axes.set_xticks(
-        [tick for tick in (*range(0, 10, 2), *(10**n for n in range(1, 7))) if tick < most]
+        [tick for tick in (*range(0, 10, 2), 10, 30, *(10**n for n in range(2, 7))) if tick < most]
     )
     axes.xaxis.set_major_formatter(FuncFormatter(lambda size, _: f"{size:,.0f}"))
     axes.set_xlim(-0.5, most)

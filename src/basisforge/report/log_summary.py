@@ -91,7 +91,9 @@ def _departures(chosen: Array, log: Transitions) -> dict[str, Any]:
     return {
         "share": float(np.mean(chosen != log.actions)),
         "actions": list(zip(labels, logged.tolist(), advised.tolist(), strict=True)),
-        "places": [] if is_wide(log.schema) else list(_places(log, chosen, advised - logged)),
+        "places": []
+        if is_wide(log.schema) or not log.schema.width
+        else list(_places(log, chosen, advised - logged)),
     }
 
 

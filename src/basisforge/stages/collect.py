@@ -23,6 +23,7 @@ def read_checked(
     """Read a log, and check it against the environment that will score its policies."""
     data = read_log(log, LogOptions(**options), stream)
     origin = data.log or LogOrigin()
+    origin.check()
     if simulator is not None:
         with located(*filter(None, [origin.name])):
             simulator.check_log(data)

@@ -1,10 +1,12 @@
 """`evaluate`: the verdict on any policy, from a log or a simulator."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any, cast
 
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.gain import LogJudge
+from basisforge.estimation.groups import group_verdicts
 from basisforge.estimation.holdout import Schedule
 from basisforge.estimation.simulated import simulated_verdict
 from basisforge.estimation.verdict import CardVerdict, Verdict
@@ -69,24 +71,29 @@ def evaluate(
     gamma = checked("gamma", next(each for each in defaults if each is not None), Probability)
     log_judge = None if data is None else LogJudge(_with_their_actions(policies, data), gamma, seed)
 
-    def verdict(*these: Policy | Function) -> Verdict:
-        if simulator is not None:
-            return simulated_verdict(list(these), simulator, log_judge, gamma, episodes, seed)
+    @cache
+    def schedule(place: int) -> Schedule:
         assert log_judge is not None
-        whole = log_judge.whole
-        return log_judge.verdict(
-            *(Schedule.of(in_own_terms(each, whole.schema), whole) for each in these)
-        )
+        return Schedule.of(in_own_terms(judged[place], log_judge.whole.schema), log_judge.whole)
+
+    def verdict(*places: int) -> Verdict:
+        if simulator is not None:
+            these = [judged[place] for place in places]
+            return simulated_verdict(these, simulator, log_judge, gamma, episodes, seed)
+        assert log_judge is not None
+        return log_judge.verdict(*map(schedule, places))
 
     with one_thread():
-        found = verdict(*policies)
+        judged, given = list(policies), range(len(policies))
+        found = verdict(*given)
+        if log_judge is not None and log_judge.whole.group is not None:
+            groups = group_verdicts(list(map(schedule, given)), log_judge.whole, gamma, seed)
+            found = replace(found, groups=list(groups))
         card = card_of(policies[0])
         if card is None or log_judge is None or against is not None:
             return found
-        larger = card is not policies[0]
-        own, gives_up = (
-            (verdict(card), verdict(policies[0], card).gain) if larger else (found, None)
-        )
+        judged.append(card)
+        own, gives_up = (found, None) if card is judged[0] else (verdict(1), verdict(0, 1).gain)
         lines = log_judge.lines(cast(Card, in_own_terms(card, log_judge.whole.schema)))
     return replace(
         found, card_verdict=CardVerdict(own.verdict, own.reason, own.gain, gives_up, lines)
@@ -128,7 +135,10 @@ def _read(policies: list[Policy | Function], log: Any, options: dict[str, Any]) 
     origins = [each.log for each in known if isinstance(each, LinearPolicy) and each.log]
     columns = [column for each in known for column in each.schema.columns]
     only = len(origins) == len(policies)
-    return read_log_like(log, origins[0] if origins else None, columns, only, options)
+    data = read_log_like(log, origins[0] if origins else None, columns, only, options)
+    if data.log:
+        data.log.check()
+    return data if data.later is None else data.select(data.later)
 
 
 def _with_their_actions(policies: list[Policy | Function], log: Transitions) -> Transitions:

@@ -22,7 +22,10 @@ from basisforge.transitions.streaming import open_transitions
 
 
 def learn_from_log(learner: Learner, log: Transitions, simulator: Simulator | None) -> LinearPolicy:
-    """Learn from all of a log. Without a simulator, also learn the versions that it can judge."""
+    """Learn from all of a log but its `future`. Where nothing is left to judge that policy, also
+    learn the versions that the log can judge."""
+    if log.later is not None:
+        return learner.fit(log.select(~log.later), simulator)
     policy = learner.fit(log, simulator)
     if simulator is not None:
         return policy

@@ -1,6 +1,7 @@
 """`predict`: a policy's recommended action for each row of a table."""
 
 import os
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.settings import located
 from basisforge.logs.options import RememberedOptions
@@ -19,8 +21,9 @@ from basisforge.policy.card import Card
 from basisforge.policy.explanation import decisions
 from basisforge.policy.function import FunctionPolicy
 from basisforge.policy.linear import LinearPolicy
-from basisforge.policy.matching import opened
+from basisforge.policy.matching import is_bare, opened
 from basisforge.policy.protocol import Function, Policy, PolicyLike
+from basisforge.transitions.schema import Schema
 
 
 def predict(policy: PolicyLike, table: Any, *, explain: bool = False, **options: Any) -> Any:
@@ -73,13 +76,16 @@ def _advise(
     else:
         frame = as_polars(source)  # every row keeps its place, even an empty one
         table = Table(frame, np.arange(1, len(frame) + 1))
-    if isinstance(policy, Card) and policy.line_numbers:
+    bare = is_bare(policy)
+    if isinstance(policy, Card) and bare:
         policy = policy.rebound(own_schema(table, options, policy.schema))
     elif not isinstance(policy, Policy):
         policy = FunctionPolicy(policy, own_schema(table, options))
     if isinstance(policy, Card):
         policy = policy.narrowed
     observations, legal = read_cases(table, policy.schema, options)
+    if not bare:
+        _warn_of_unknown_labels(policy.schema, observations)
     if isinstance(policy, FunctionPolicy) and legal is None:
         actions = pl.Series(list(policy.answers(observations)), strict=False)
     else:
@@ -92,3 +98,13 @@ def _advise(
     if taken := {cells.name for cells in added} & set(table.frame.columns):
         raise InputError(f"the table already has a column {taken.pop()!r}")
     return table, added
+
+
+def _warn_of_unknown_labels(schema: Schema, observations: Array) -> None:
+    for column, codes in zip(schema.columns, observations.T, strict=True):
+        if column.kind == "category" and (count := np.count_nonzero(codes < 0)):
+            warnings.warn(
+                f"in {count:,} of {len(codes):,} rows, {column.name!r} has a label that the policy "
+                "does not know. No test of a label holds for them.",
+                stacklevel=6,
+            )

@@ -14,7 +14,7 @@ from basisforge.transitions.frames import FrameStack, Observations, stacked, tak
 from basisforge.transitions.origin import LogOrigin
 from basisforge.transitions.schema import Schema
 
-PER_STEP = ("actions", "rewards", "terminated", "truncated", "episode", "probabilities")
+PER_STEP = "actions rewards terminated truncated episode probabilities person later group".split()
 PER_OBSERVATION = ("observations", "legal", "true_states")
 _LEAST_KEPT = 100  # episodes
 DEFAULT_GAMMA = 0.99
@@ -53,6 +53,9 @@ class Transitions:
     truncated: Array
     episode: Array  # numbered from 0
     probabilities: Array | None = None  # (n,) chance that the behaviour took the logged action
+    person: Array | None = None  # (n,) whose step it is, where one may have several episodes
+    later: Array | None = None  # (n,) flags the latest episodes, where only they are to judge
+    group: Array | None = None  # (n,) the episode's place among `log.groups`
     legal: Array | None = None  # (m, actions)
     true_schema: Schema | None = None
     true_states: Array | None = None  # (m, ...) what a simulator's images show
@@ -160,17 +163,38 @@ class Transitions:
                 yield part if stop - start == len(part) else part.select(slice(start, stop))
                 start = stop
 
+    @property
+    def units(self) -> Array:
+        """Each step's independent unit, numbered from 0: its person, or else its episode."""
+        return self.episode if self.person is None else np.unique_inverse(self.person)[1]
+
+    @property
+    def unit_count(self) -> int:
+        return self.episodes if self.person is None else len(np.unique(self.person))
+
+    def by_unit(self, terms: Array, episodes: Array | slice = slice(None)) -> Array:
+        """Return independent terms with the mean of these episodes' own, for an interval.
+
+        Their variance is the cluster-robust one of Liang and Zeger (1986).
+        """
+        terms = terms[episodes]
+        if self.person is None:
+            return terms
+        units = np.unique_inverse(self.person[self.first_steps][episodes])[1]
+        sums = np.bincount(units, terms - terms.mean())
+        return terms.mean() + sums * len(sums) / len(terms)
+
     def episode_counts(self, groups: Array, count: int) -> Array:
-        """Return how many episodes have a step in each group, given each step's group or -1."""
-        pairs = np.unique((groups * self.episodes + self.episode)[groups >= 0])
+        """Return how many units have a step in each group, given each step's group or -1."""
+        pairs = np.unique((groups * self.episodes + self.units)[groups >= 0])
         return np.bincount(pairs // self.episodes, minlength=count)
 
     def folds(self, count: int, rng: np.random.Generator) -> Array:
-        """Return a fold for each step. Episodes stay whole, unless there are too few to share."""
-        unit = self.episode
-        if self.episodes < 2 * count:
+        """Return a fold for each step. Units stay whole, unless there are too few to share."""
+        unit = self.units
+        if unit.max() + 1 < (2 * count if self.person is None else count):
             unit = np.arange(len(self)) * min(4 * count, len(self)) // len(self)
-        return rng.permutation(np.arange(unit[-1] + 1) % count)[unit]
+        return rng.permutation(np.arange(unit.max() + 1) % count)[unit]
 
     def joined(self, later: "Transitions") -> "Transitions":
         """Return these episodes and then those of another sample from the same source."""

@@ -14,7 +14,7 @@ from scipy.special import pdtrc
 from basisforge.foundation.arrays import Array
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack
-from basisforge.transitions.recoding import Recoding, label_places
+from basisforge.transitions.recoding import Recoding, action_costs, label_places
 from basisforge.transitions.schema import Schema
 
 _CODES_AN_EPISODE = 64
@@ -96,10 +96,16 @@ def _running_hashes(data: Transitions, schema: Schema) -> Array:
     else:
         rows = _combined(_bits(seen))
     actions = label_places(data.schema.actions, schema.actions)[data.actions]
-    parts = rows[data.state], actions, _bits(data.rewards), data.times
+    parts = rows[data.state], actions, _bits(_before_costs(data)), data.times
     steps = _combined(np.column_stack([part.astype(np.uint64) for part in parts]))
     totals = steps.cumsum()
     return _mixed(totals - (totals - steps)[data.first_steps][data.episode])
+
+
+def _before_costs(data: Transitions) -> Array:
+    """An episode is the same one, whatever its actions are said to cost."""
+    costs = data.log.options.get("costs", {}) if data.log else {}
+    return data.rewards + action_costs(costs, data.schema.actions)[data.actions]
 
 
 def _bits(values: Array) -> Array:

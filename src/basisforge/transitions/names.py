@@ -5,7 +5,7 @@ An exported `policy.py` holds this code too, so it may use only the standard lib
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from basisforge.transitions.cells import cell_code, label_index
@@ -32,6 +32,9 @@ def cells_in_order(observation: Any, columns: Sequence[str]) -> list[Any]:
     if named is None:
         return flat(observation)
     found = [find_name(column, named) for column in columns]
+    if None in found:
+        named = dict(_spread(observation if isinstance(observation, Mapping) else named))
+        found = [find_name(column, named) for column in columns]
     if None not in found:
         return [named[name] for name in found]
     numbered = all(re.fullmatch(r"observation(_\d+)*", column) for column in columns)
@@ -39,6 +42,20 @@ def cells_in_order(observation: Any, columns: Sequence[str]) -> list[Any]:
     if unnamed and found.count(None) == len(found) and not isinstance(observation, Mapping):
         return flat(named.values())
     raise ValueError(f"the observation lacks the column {columns[found.index(None)]!r}")
+
+
+def _spread(item: Any, name: str = "") -> Iterator[tuple[Any, Any]]:
+    """Yield the values of an environment's Dict or Tuple observation, named as its columns are."""
+    if isinstance(item, Mapping):
+        for key, part in item.items():
+            yield from _spread(part, f"{name}_{key}" if name else key)
+    elif isinstance(item, tuple):
+        for place, part in enumerate(item):
+            yield from _spread(part, f"{name}_{place}")
+    elif len(values := flat(item)) == 1:
+        yield name, values[0]
+    else:
+        yield from ((f"{name}_{place}", value) for place, value in enumerate(values))
 
 
 def by_name(row: Any) -> Mapping[Any, Any] | None:
@@ -65,6 +82,7 @@ def _type(array: Any) -> Any:
 
 def flat(item: Any) -> list[Any]:
     item = item.tolist() if hasattr(item, "tolist") else item
+    item = [item[key] for key in sorted(item)] if isinstance(item, Mapping) else item
     nested = isinstance(item, Iterable) and not isinstance(item, str)
     return [value for part in item for value in flat(part)] if nested else [item]
 

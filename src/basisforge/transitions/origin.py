@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from basisforge.foundation.errors import InputError
+
 
 @dataclass(frozen=True)
 class LogOrigin:
@@ -11,6 +13,14 @@ class LogOrigin:
     options: Mapping[str, Any] = field(default_factory=dict)  # those that the user gave
     columns: Mapping[str, str] = field(default_factory=dict)  # what each was taken for
     notes: Sequence[str] = field(default_factory=list)
+    unused_rows: Mapping[str, int] = field(default_factory=dict)  # how many, for each reason
+    doubts: Sequence[str] = field(default_factory=list)  # each would make a result wrong
+    groups: Sequence[str] = field(default_factory=list)  # of the column that `by` names
+
+    def check(self) -> None:
+        """Refuse to learn from the log, or to judge by it, until each doubt is settled."""
+        if self.doubts:
+            raise InputError(f"{self.name or 'the table'}: " + "\n".join(self.doubts))
 
     def column_for(self, role: str) -> str | None:
         return next((name for name, taken in self.columns.items() if taken == role), None)

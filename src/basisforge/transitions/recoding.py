@@ -1,6 +1,6 @@
 """Observations and actions in the terms of another schema."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,8 +28,15 @@ def label_places(labels: Sequence[Label], known: Sequence[Label]) -> Array:
     )
 
 
+def action_costs(costs: Mapping[str, float], actions: Sequence[Label]) -> Array:
+    """Return each action's cost, which is 0 unless it is given."""
+    found = np.zeros(len(actions) + 1)
+    found[[label_index(actions, label) for label in costs]] = list(costs.values())
+    return found[:-1]
+
+
 def _spelling(label: Label) -> str:
-    return label_key(str(label)).removesuffix(".0")
+    return label_key(str(label)).removesuffix(".0").lstrip("0")
 
 
 class Recoding:

@@ -40,7 +40,7 @@ def open_transitions(path: str | Path, large: int = LARGE) -> Transitions:
     """
     with loading(path, "transitions", lazy=True) as tree:
         steps, seen = len(tree["state"]), tree["observations"]
-        if steps <= large or isinstance(seen, Group):
+        if steps <= large or isinstance(seen, Group) or "later" in tree:
             return load_transitions(path)
         size = max(1, min(_CHUNK_NUMBERS // (seen.shape[1] + 4), large // _SAMPLED_CHUNKS))
         cuts = sorted(

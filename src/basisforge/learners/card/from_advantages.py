@@ -51,12 +51,12 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     smooth, robust = (
         np.where(never, -UNSUPPORTED * gain, each) / gain for each in (smooth, robust)
     )
-    cuts = cuts_for(data, [smooth, robust])
+    cuts, units = cuts_for(data, [smooth, robust]), data.units
 
     @cache
     def terms(draft: Draft) -> Array:
         chosen = Card.of(data.schema, draft).choose(seen, legal)
-        return np.bincount(data.episode, robust[steps, chosen]) * data.episodes / len(data)
+        return np.bincount(units, robust[steps, chosen]) * (units.max() + 1) / len(data)
 
     def search(worths: Array, cost: float, starts: list[Draft]) -> Archive:
         archive = Archive(worth := Worth(cuts, seen, legal, worths / len(data)))
@@ -87,13 +87,13 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     )
     card = next(cards)
     supported = never[steps, card.choose(seen, legal)].mean() <= UNTRIED
-    if logged.discounts.any() and data.episodes > 1:
+    if logged.discounts.any() and data.unit_count > 1:
         card, supported = _steady(itertools.chain([card], cards), teaching)
     # The teacher's own scores are of choices that were made out of fold.
     rows, chosen = teaching.held_out_choices
     mine = card.choose(seen[rows], legal[rows])
     gaps = np.where(never[rows, mine], 0, robust[rows, chosen] - robust[rows, mine])
-    lead = np.bincount(data.episode[rows], gaps)
+    lead = np.bincount(units[rows], gaps)
     better = lead.mean() > 2 * lead.std() / len(lead) ** 0.5 + CLEARLY * len(rows) / len(lead)
     scale = gain * len(data) / data.episodes
     tried = [

@@ -72,6 +72,6 @@ def by_advantages(problem: Training, logged: Logged, rng: np.random.Generator) -
 
     def score(policy: Policy) -> Array:
         chosen = policy.choose(checking.observations, checking.legal)[checking.state]
-        return np.bincount(checking.episode, gains * (chosen == checking.actions))
+        return np.bincount(checking.units, gains * (chosen == checking.actions))
 
     return Comparison(problem, problem.select(~held_out), Scorers(score, score, score), "advantage")

@@ -41,10 +41,10 @@ def read_minari(path: Path, options: LogOptions) -> Transitions:
     folder = path.parent if path.is_file() else path / "data" if (path / "data").is_dir() else path
     hdf5 = path if path.is_file() else folder / "main_data.hdf5"
     described = folder / "metadata.json"
-    if not described.is_file():
-        raise InputError(f"{described} is missing, so this is not a whole Minari dataset")
     try:
-        metadata = json.loads(described.read_bytes())
+        metadata = json.loads(described.read_bytes()) if described.is_file() else _attributes(hdf5)
+        if "action_space" not in metadata and not described.is_file():
+            raise InputError(f"{described} is missing, so this is not a whole Minari dataset")
         space, actions = (
             json.loads(metadata[f"{name}_space"]) for name in ("observation", "action")
         )
@@ -66,6 +66,14 @@ def read_minari(path: Path, options: LogOptions) -> Transitions:
     return read_step_arrays(
         steps._replace(roles={**steps.roles, **legal}), options, _labelled(space)
     )
+
+
+def _attributes(path: Path) -> dict[str, Any]:
+    """Minari 0.4 kept its metadata inside the file."""
+    if not path.is_file():
+        return {}
+    with open_hdf5(path) as file:
+        return dict(file.attrs)
 
 
 def _masks(masks: Array, steps: int) -> dict[str, Array]:

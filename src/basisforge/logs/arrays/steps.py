@@ -10,10 +10,11 @@ import polars as pl
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
-from basisforge.logs.options import MAX_COLUMNS, LogOptions
+from basisforge.logs.options import MAX_COLUMNS, ROLES, LogOptions
 from basisforge.logs.tables.log import read_table_log
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack
+from basisforge.transitions.names import name_key
 
 Named = Mapping[str, Array]
 
@@ -62,10 +63,22 @@ def joined(episodes: Iterable[StepArrays]) -> StepArrays:
 
 
 def read_step_arrays(
-    steps: StepArrays, options: LogOptions, categorical: Iterable[str] = ()
+    steps: StepArrays,
+    options: LogOptions,
+    categorical: Iterable[str] = (),
+    unread: Iterable[str] = (),
 ) -> Transitions:
-    count, sides = len(steps.roles["action"]), {"": steps.observations}
-    sides |= {} if steps.next_observations is None else {"next_": steps.next_observations}
+    """`unread` names the file's other arrays."""
+    count, ignored = len(steps.roles["action"]), set(map(name_key, options.ignore))
+    dropped = [name for name in steps.observations if name_key(name) in ignored]
+    ignored -= set(map(name_key, dropped))
+    # A key of the observation may have a role's name.
+    own = {n: f"observation_{n}" if n in steps.roles else n for n in steps.observations}
+    sides = {
+        side: {own[name]: part for name, part in parts.items() if name not in dropped}
+        for side, parts in (("", steps.observations), ("next_", steps.next_observations))
+        if parts is not None
+    }
     arrays = {
         f"{side}{name}": part for side, parts in sides.items() for name, part in parts.items()
     }
@@ -76,8 +89,8 @@ def read_step_arrays(
             raise InputError(
                 f"each {name} must be one value, not {part.shape[1:]}. Actions must be discrete."
             )
-    first, images = next(iter(steps.observations.values())), None
-    if len(steps.observations) == 1 and first.dtype == np.uint8 and first.ndim in (3, 4):
+    first, images = next(iter(sides[""].values()), np.zeros(0)), None
+    if len(sides[""]) == 1 and first.dtype == np.uint8 and first.ndim in (3, 4):
         # An image goes through the table as the number of its frame.
         pixels = np.concatenate(list(arrays.values())).reshape(len(sides) * count, -1)
         images = FrameStack.of(pixels, np.arange(len(pixels)).reshape(len(sides), count))
@@ -85,8 +98,20 @@ def read_step_arrays(
     columns = [
         column for item in (arrays | dict(steps.roles)).items() for column in _columns(*item)
     ]
-    labelled = options.model_copy(update={"categorical": [*options.categorical, *categorical]})
-    read = read_table_log(pl.DataFrame(columns), labelled)
+    frame = pl.DataFrame(columns)
+    roles = {
+        role: name for role, names in ROLES.items() for name in names[::-1] if name in steps.roles
+    }
+    settled = {
+        "columns": {r: n for r, n in roles.items() if name_key(n) not in ignored} | options.columns,
+        "categorical": [*options.categorical, *(n for n in categorical if n in frame.columns)],
+        "ignore": [n for n in options.ignore if name_key(n) in ignored],
+    }
+    read = read_table_log(frame, options.model_copy(update=settled), from_arrays=True)
+    assert read.log is not None
+    others = dict.fromkeys(dropped, "left out: ignored")
+    others |= dict.fromkeys(unread, "left out: no part of this format")
+    read = replace(read, log=replace(read.log, columns={**read.log.columns, **others}))
     if images is None:
         return read
     stack = FrameStack(images.frames, read.observations[:].astype(np.int64))
@@ -100,8 +125,12 @@ def read_step_arrays(
 def _columns(name: str, array: Array) -> list[pl.Series]:
     if (width := math.prod(array.shape[1:])) > MAX_COLUMNS:
         raise InputError(
-            f"{name} has {width:,} values. The limit is {MAX_COLUMNS:,}, except for uint8 images."
+            f"{name} has {width:,} values. The limit is {MAX_COLUMNS:,}, except for uint8 images. "
+            f"Leave it out with `--ignore {name}`."
         )
-    array = array.astype(str if array.dtype.kind in "SO" else array.dtype.newbyteorder("="))
+    if array.dtype.kind in "SO":
+        cells = [c.decode(errors="replace") if isinstance(c, bytes) else str(c) for c in array.flat]
+        array = np.reshape(cells, array.shape)
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
     names = [f"{name}_{i}" for i in range(width)] if width > 1 else [name]
     return list(map(pl.Series, names, array.reshape(len(array), width).T))

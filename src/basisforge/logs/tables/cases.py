@@ -1,14 +1,19 @@
 """A table of new cases, read in the terms of an existing schema."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
-from basisforge.logs.options import MAX_ACTIONS, RememberedOptions
-from basisforge.logs.tables.actions import legal_words, read_legal
+from basisforge.logs.options import MAX_ACTIONS, ROLES, RememberedOptions
+from basisforge.logs.tables.actions import legal_words, read_legal, with_blank_actions
+from basisforge.logs.tables.episodes import end_flags, in_order
+from basisforge.logs.tables.history import earlier_cells, history_names, is_derived
+from basisforge.logs.tables.nested import spread_nested
 from basisforge.logs.tables.numbers import Numbers
-from basisforge.logs.tables.roles import spread_nested, why_useless
+from basisforge.logs.tables.roles import Roles, why_useless
 from basisforge.logs.tables.table import Table
 from basisforge.logs.tables.values import read_flags, read_labels, read_observation
 from basisforge.transitions.cells import cell_code, label_index
@@ -22,8 +27,9 @@ def read_cases(
     """Return each row's encoded observation, and its legal actions if the table has them."""
     if schema.image:
         raise InputError("this policy looks at images, which a table cannot hold")
-    table, legal = spread_nested(table, options), None
-    numbers = Numbers(table, options.decimal)
+    names, legal = [column.name for column in schema.columns], None
+    table = with_earlier_values(spread_nested(table, options), names, options)
+    numbers = Numbers(table, options.decimal, options.missing)
     values = [_values(table, numbers, column) for column in schema.columns]
     if column := _legal_column(table, options):
         legal = read_legal(table, column, schema.actions)
@@ -37,6 +43,8 @@ def own_schema(table: Table, options: RememberedOptions, known: Schema | None = 
     With a `known` schema, it is that one's columns that are found in the table.
     """
     table, actions = spread_nested(table, options), None
+    names = [column.name for column in known.columns] if known else options.observations
+    table = with_earlier_values(table, names, options)
     numbers, labelled = Numbers(table, options.decimal), set(map(table.named, options.categorical))
     if legal := _legal_column(table, options):
         actions = read_labels(legal_words(table[legal]), MAX_ACTIONS)
@@ -57,7 +65,7 @@ def own_schema(table: Table, options: RememberedOptions, known: Schema | None = 
         )
         return Schema((*found.values(), *others), tuple(labels))
     left_out = {legal, *map(table.find, options.ignore)}
-    names = list(map(table.named, options.observations or ())) or [
+    names = list(map(table.named, names or ())) or [
         name
         for name in table.frame.columns
         if name not in left_out
@@ -65,6 +73,35 @@ def own_schema(table: Table, options: RememberedOptions, known: Schema | None = 
     ]
     columns = tuple(read_observation(table, numbers, [n], n in labelled)[0] for n in names)
     return Schema(columns, actions[0] if actions else ())
+
+
+def with_earlier_values(
+    table: Table, names: Sequence[str] | None, options: RememberedOptions
+) -> Table:
+    """Add the named columns that are earlier values of others, or those of `history`."""
+    derived = [name for name in names or () if is_derived(table, name)]
+    if not derived and (names is not None or not options.history):
+        return table
+    found = {
+        role: next(filter(None, map(table.find, options.role_names(role))), "") for role in ROLES
+    }
+    roles = Roles({role: name for role, name in found.items() if name})
+    if options.one_step and "episode" in roles.special:
+        roles.special.setdefault("person", roles.special.pop("episode"))
+    for role in ("episode", "person", "step"):
+        if (name := options.origin.column_for(role)) and role not in roles.special:
+            raise InputError(f"earlier values are found by the column {name!r}, which is not there")
+    if not options.origin.columns and not {"episode", "person"} & roles.special.keys():
+        raise InputError("earlier values need each row's episode: use `--column episode=NAME`")
+    source = with_blank_actions(table, found["action"], options) if found["action"] else table
+    ordered = in_order(source, roles, options)
+    starts = ordered.new_episode | ordered.after_gap
+    if not options.one_step:
+        starts |= np.roll(np.any(end_flags(ordered.table, roles), axis=0), 1)
+    if names is None:
+        derived = history_names(table, table.frame.columns, options.history)
+    back = np.argsort(ordered.table.rows)
+    return table.with_columns(earlier_cells(ordered.table, name, starts)[back] for name in derived)
 
 
 def _legal_column(table: Table, options: RememberedOptions) -> str | None:

@@ -1,13 +1,15 @@
 """CSV and TSV: finding the header and the separator, and reading what is under them."""
 
+import codecs
 import csv
 import gzip
 import io
 import itertools
+import re
 import zlib
 from collections.abc import Collection
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
@@ -16,13 +18,14 @@ from basisforge.logs.options import LogOptions
 from basisforge.logs.tables.table import (
     Table,
     Wanted,
+    check_header,
     column_names,
     header_matches,
     open_file,
 )
 from basisforge.transitions.names import name_key
 
-_SEPARATORS, _HEAD_LINES = ",;\t|", 100
+_SEPARATORS, _HEAD_LINES, _WRAPPED = ",;\t| ", 100, 50
 _WHOLE, _NUMBER = r"^(0|-?[1-9]\d{0,17})$", r"^-?(0|[1-9]\d{0,15})(\.\d+)?([eE][-+]?\d+)?$"
 
 
@@ -37,20 +40,22 @@ def read_delimited(
         if not "".join(head).strip():
             raise InputError("the file is empty")
         line, separator = _find_header(head, wanted)
-        header = next(csv.reader(head[line:], delimiter=separator))
+        check_header(header := _cells(head[line:], separator))
         names = column_names(header)
+        content = _content(path, options, line, separator, ending)
+        quoted = _is_quoted(content, separator, line)
         try:
             frame = pl.read_csv(
-                path if options.encoding == "utf-8" else _text(path, options).encode(),
+                content,
                 separator=separator,
-                skip_lines=line,
+                quote_char='"' if quoted else None,
                 new_columns=names,
                 infer_schema=False,
-                eol_char="\r" if ending == "\r" else "\n",
-                glob=False,
             )
-        except pl.exceptions.PolarsError:
-            raise InputError(_fault(_text(path, options), separator, line, len(names))) from None
+        except pl.exceptions.PolarsError as error:
+            raise InputError(_fault(content, separator, line, len(names)) or str(error)) from None
+        if quoted and content.count(b"\n") > len(frame) + 1:
+            _check_no_row_is_a_cell(Table.of(frame, line + 2), separator)
         if as_text is not None and separator != ";":
             frame = _with_plain_numbers(frame, as_text)
         return Table.of(frame, line + 2, separator)
@@ -68,19 +73,60 @@ def _open(path: Path, options: LogOptions) -> IO[str]:
     return open_file(path, "rt", encoding)
 
 
-def _text(path: Path, options: LogOptions) -> str:
+def _content(path: Path, options: LogOptions, line: int, separator: str, ending: Any) -> bytes:
+    """Return the file from its header on, in UTF-8."""
+    if options.encoding == "utf-8" and not line and ending == "\n" and separator != " ":
+        with open_file(path, "rb") as file:
+            return file.read().removeprefix(codecs.BOM_UTF8)
     with _open(path, options) as file:
-        return file.read()
+        text = "".join(itertools.islice(file, line, None))
+    if separator == " ":  # columns may be lined up with any number of spaces
+        text = re.sub(r'(?m)("[^"]*")|^ +| +$| +(?= )', r"\1", text)
+    return text.encode()
+
+
+def _cells(lines: list[str], separator: str) -> list[str]:
+    """Return the first row's cells, of which a quoted one may run over several lines."""
+    spaced = separator == " "
+    lines = [line.strip() for line in lines] if spaced else lines
+    return next(csv.reader(lines, delimiter=separator, skipinitialspace=spaced), [])
 
 
 def _find_header(head: list[str], wanted: Wanted) -> tuple[int, str]:
     """Return the first line, with its separator, that has the most wanted names and then cells."""
 
-    def fit(place: tuple[int, str]) -> tuple[int, int]:
-        cells = next(csv.reader([head[place[0]]], delimiter=place[1]), [])
-        return header_matches(cells, wanted), sum(bool(cell.strip()) for cell in cells)
+    def fit(place: tuple[int, str]) -> tuple[int, bool, int]:
+        line, separator = place
+        cells = _cells(head[line : line + _WRAPPED], separator)
+        filled = sum(bool(cell.strip()) for cell in cells)
+        return header_matches(cells, wanted), separator != " " and filled > 1, filled
 
     return max(itertools.product(range(len(head)), _SEPARATORS), key=fit)
+
+
+def _is_quoted(content: bytes, separator: str, header_line: int) -> bool:
+    """Say whether quotation marks enclose cells, or are only characters, as in `12" pipe`."""
+    if b'"' not in content:
+        return False
+    text, between = pl.Series([content.decode()]), rf"[{separator}\r\n]"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}\r\n]*)'
+    if text.str.contains(rf"^(?:{cell}{between})*{cell}$").item():
+        return True
+    if not text.str.contains(rf'(?:^|{between})"').item():
+        return False
+    sound = text.str.extract(rf"^((?:{cell}{between})*)").item()
+    row = header_line + sound.count("\n") + 1
+    raise InputError(
+        f"row {row} has a quotation mark that neither opens nor closes a cell. Inside a cell it "
+        'is written twice, with the cell in quotation marks: "12"" pipe".'
+    )
+
+
+def _check_no_row_is_a_cell(table: Table, separator: str) -> None:
+    for cells in table.frame:
+        full = cells.str.count_matches(separator, literal=True) >= max(table.frame.width - 1, 1)
+        cause = "a quotation mark joins this row to the next ones, in {}"
+        table.check(full & cells.str.contains("\n") & (separator != " "), cells.name, cause)
 
 
 def _with_plain_numbers(frame: pl.DataFrame, as_text: Collection[str]) -> pl.DataFrame:
@@ -103,10 +149,9 @@ def _with_plain_numbers(frame: pl.DataFrame, as_text: Collection[str]) -> pl.Dat
     return frame if any(comma.values()) else frame.with_columns(lossless)
 
 
-def _fault(text: str, separator: str, header_line: int, width: int) -> str:
-    lines = itertools.islice(io.StringIO(text), header_line, None)
-    for number, cells in enumerate(csv.reader(lines, delimiter=separator), header_line + 1):
+def _fault(content: bytes, separator: str, header_line: int, width: int) -> str | None:
+    rows = csv.reader(io.StringIO(content.decode()), delimiter=separator)
+    for number, cells in enumerate(rows, header_line + 1):
         if len(cells) > width:
             return f"row {number} has {len(cells)} cells, but the header has {width}"
-    quoted = (n for n, line in enumerate(text.splitlines(), 1) if line.count('"') % 2)
-    return f"row {next(quoted, '?')} has a quotation mark that is never closed"
+    return None

@@ -17,37 +17,47 @@ from basisforge.transitions.names import name_key
 
 class Ordered(NamedTuple):
     table: Table
-    new_episode: Array  # by the episode and step columns alone
+    new_episode: Array  # by the episode and step columns alone; or the person, where rows are apart
     after_gap: Array
 
 
 def in_order(table: Table, roles: Roles, options: LogOptions) -> Ordered:
     """Sort the rows by episode and step."""
     episode, step = roles.special.get("episode"), roles.special.get("step")
-    ids = _episode_numbers(table, episode) if episode else np.zeros(len(table), np.int64)
+    if apart := options.one_step:
+        episode, step = roles.special.get("person"), step or roles.special.get("time")
+    ids = episode_numbers(table, episode) if episode else np.zeros(len(table), np.int64)
+    if not apart and (person := roles.special.get("person")):
+        # Each person's episodes may be counted from the same start.
+        pairs = pl.DataFrame({"person": episode_numbers(table, person), "episode": ids})
+        ids = pairs.to_struct().rank("dense").to_numpy().astype(np.int64)
     steps = np.arange(len(table))
     if step:
         steps = read_steps(table, Numbers(table, options.decimal), step, options.date_format)
-        if not episode and pl.Series(steps).n_unique() < len(steps):
-            ids = np.cumsum(np.r_[True, steps[1:] <= steps[:-1]])
+        if not episode and not apart and pl.Series(steps).n_unique() < len(steps):
+            order = np.argsort(ids, kind="stable")
+            table, ids, steps = table.take(order), ids[order], steps[order]
+            ids = np.cumsum(np.r_[True, (steps[1:] <= steps[:-1]) | (ids[1:] != ids[:-1])])
     if ((ids[1:] < ids[:-1]) | ((ids[1:] == ids[:-1]) & (steps[1:] < steps[:-1]))).any():
         order = np.lexsort((steps, ids))
         table, ids, steps = table.take(order), ids[order], steps[order]
     new = np.r_[True, ids[1:] != ids[:-1]]
     jumps = np.diff(steps, prepend=steps[0])
+    if apart:
+        return Ordered(table, new, np.zeros(len(table), bool))
     if step:
         table.check((jumps == 0) & ~new, step, "the episode has the step {} twice")
     stride = _stride(jumps[~new]) if step and options.gaps == "break" else np.inf
     return Ordered(table, new, (jumps > 1.5 * stride) & ~new)
 
 
-def _episode_numbers(table: Table, column: str) -> Array:
+def episode_numbers(table: Table, column: str) -> Array:
     cells = table[column]
     if not cells.dtype.is_numeric():
         text = words(cells)
         whole = text.cast(pl.Int64, strict=False)
         cells = whole if whole.null_count() == text.null_count() else text.rank("dense")
-    table.check(np.isnan(cells.to_numpy()), column, "the episode is missing")
+    table.check(np.isnan(cells.to_numpy()), column, "the episode or person is missing")
     return cells.to_numpy()
 
 

@@ -9,18 +9,16 @@ from typing import Any
 
 import polars as pl
 
-from basisforge.foundation.errors import InputError, choices
+from basisforge.foundation.errors import InputError
 from basisforge.logs.options import LogOptions, format_suffix
 from basisforge.logs.tables.delimited import read_delimited
 from basisforge.logs.tables.table import (
     Table,
     Wanted,
     column_names,
-    header_matches,
     open_file,
 )
-
-_HEAD_ROWS = 100
+from basisforge.logs.tables.workbook import read_workbook
 
 
 def open_table(
@@ -29,16 +27,18 @@ def open_table(
     """Return the table in a file, or in a pandas or Polars DataFrame."""
     if not isinstance(source, Path):
         return Table.of(as_polars(source))
-    suffix = format_suffix(source)
+    suffix = ".parquet" if source.is_dir() else format_suffix(source)
     try:
         if suffix in (".parquet", ".pq"):
-            return Table.of(pl.read_parquet(source, glob=False))
+            parts = sorted(source.rglob("*.parquet")) or [source]
+            hive = source.is_dir()  # a folder such as `ward=icu` holds a column's value
+            return Table.of(pl.read_parquet(parts, glob=False, hive_partitioning=hive))
         if suffix in (".jsonl", ".ndjson"):
             return Table.of(_read_json_lines(source))
     except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error) as error:
         raise InputError(f"the file is not valid {suffix[1:]}: {error}") from None
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return _read_workbook(source, options, wanted)
+        return read_workbook(source, options, wanted)
     return read_delimited(source, options, wanted, as_text)
 
 
@@ -49,42 +49,6 @@ def _read_json_lines(path: Path) -> pl.DataFrame:
         # Python's `json` writes a missing number so, though JSON has no such word.
         content = re.sub(rb'("(?:[^"\\]|\\.)*")|NaN', lambda found: found[1] or b"null", content)
     return pl.read_ndjson(content, infer_schema_length=None)
-
-
-def _read_workbook(path: Path, options: LogOptions, wanted: Wanted) -> Table:
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(path)
-        if options.sheet not in (None, *book.sheet_names):
-            raise InputError(
-                f"no sheet {options.sheet!r}. {choices(options.sheet, book.sheet_names)}"
-            )
-        headers = {}
-        for name in [options.sheet] if options.sheet else book.sheet_names:
-            head = book.load_sheet(
-                name, header_row=None, skip_rows=0, n_rows=_HEAD_ROWS, dtypes="string"
-            )
-            rows = pl.DataFrame(head).rows()
-            fits = [(header_matches(row, wanted), sum(map(bool, row))) for row in rows]
-            if fits:
-                headers[name] = max(fits)[0], (line := fits.index(max(fits))), rows[line]
-        if not headers:
-            raise InputError("the workbook is empty")
-        sheet, *others = sorted(headers, key=lambda name: -headers[name][0])
-        if others and headers[others[0]][0] == len(wanted):
-            raise InputError(f"sheets {sheet!r} and {others[0]!r} both fit: choose with `--sheet`")
-        _, line, cells = headers[sheet]
-        body = book.load_sheet(
-            sheet,
-            header_row=None,
-            skip_rows=line + 1,
-            column_names=column_names(cells),
-            schema_sample_rows=None,
-        )
-        return Table.of(pl.DataFrame(body), line + 2)
-    except fastexcel.FastExcelError as error:
-        raise InputError(f"the file is not a valid workbook: {error}") from None
 
 
 def as_polars(frame: Any) -> pl.DataFrame:

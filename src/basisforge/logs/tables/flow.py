@@ -10,6 +10,8 @@ from basisforge.foundation.errors import InputError
 from basisforge.logs.options import LogOptions
 from basisforge.logs.tables.episodes import Ordered, end_flags
 from basisforge.logs.tables.numbers import words
+from basisforge.logs.tables.one_step import check_for_people, rows_are_apart
+from basisforge.logs.tables.resets import automatic_resets
 from basisforge.logs.tables.roles import Roles
 from basisforge.logs.tables.table import Table
 from basisforge.logs.tables.unnamed_roles import check_for_episodes, check_for_steps
@@ -25,18 +27,32 @@ class Flow(NamedTuple):
     usable: Array
     has_next: bool  # whether the `next_` columns give every row its whole next observation
     notes: list[str]
+    unused: dict[str, Array]  # each reason for which a row makes no step
 
 
 def flow_of(
-    ordered: Ordered, roles: Roles, options: LogOptions, observations: Array, following: Array
+    ordered: Ordered, roles: Roles, options: LogOptions, values: tuple[Array, Array], rewards: Array
 ) -> Flow:
-    table, starts, after_gap = ordered
+    """`values` are each row's observation and its next one, as far as columns give that."""
+    (table, starts, after_gap), (observations, following) = ordered, values
+    if rows_are_apart(ordered, roles, options, observations):
+        every = np.ones(len(table), bool)
+        check_for_people(table, roles, options)
+        return Flow(every, every, ~every, every, False, [], {})
     paired = [i for i, name in enumerate(roles.observed) if name in roles.following]
     others = np.delete(np.arange(len(roles.observed)), paired)
     pairs = paired if len(others) else slice(None)
     leads_on = np.r_[same_rows(following[:-1, pairs], observations[1:, pairs]), False]
     terminated, truncated = end_flags(table, roles)
+    resets, crossing = automatic_resets(
+        observations[:, pairs] if paired else observations,
+        following[:, pairs] if paired else None,
+        leads_on,
+        rewards,
+        terminated | truncated,
+    )
     after_end, final_state = np.roll(terminated | truncated, 1), np.zeros(len(table), bool)
+    starts = starts | resets | np.roll(resets, 1)
     if "episode" in roles.special:
         final_state = _check_after_end(table, roles, after_end & ~starts)
     else:
@@ -44,16 +60,24 @@ def flow_of(
     check_for_episodes(table, roles, options, starts)
     check_for_steps(table, roles, options, starts)
     last = np.roll(starts, -1)
-    unflagged = last & ~terminated & ~truncated & ~final_state
+    unflagged = last & ~terminated & ~truncated & ~final_state & ~resets
     terminated |= _unflagged_terminate(table, roles, options, unflagged)
+    if terminated.all():
+        check_for_people(table, roles, options)
     linked = leads_on & ~last & ~np.roll(after_gap, -1)
     # A column without a `next_` twin can be carried over only if it never changes in an episode.
     has_next = bool(paired) and bool(
         same_rows(following[:-1, others], observations[1:, others])[~last[:-1]].all()
     )
-    usable = (terminated | linked | has_next) & ~final_state
+    unused = {
+        "only a reset of the environment": resets,
+        "the next observation is another episode's first": crossing & ~terminated,
+        "only an episode's last observation": final_state,
+        "the record does not show what followed": ~(terminated | linked | has_next),
+    }
+    usable = ~np.any(list(unused.values()), axis=0)
     notes = [] if has_next else list(_notes(roles, after_gap))
-    return Flow(starts, terminated, linked, usable, has_next, notes)
+    return Flow(starts, terminated, linked, usable, has_next, notes, unused)
 
 
 def _notes(roles: Roles, after_gap: Array) -> Iterator[str]:
@@ -84,7 +108,7 @@ def _unflagged_terminate(
             "no column says whether the episode that stops at row "
             f"{table.rows[unflagged.argmax()]} really ended. Use `--ends terminated` if episodes "
             "run to their end, `--ends truncated` if the record just stops, or "
-            "`--column terminated=NAME`."
+            "`--column terminated=NAME`. If each row is a decision of its own, use `--one-step`."
             + ("" if "episode" in roles.special else " Episodes go by `--column episode=NAME`.")
         )
     return unflagged & (options.ends == "terminated")

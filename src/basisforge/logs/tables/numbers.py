@@ -1,16 +1,14 @@
 """Numbers as spreadsheets spell them: either decimal mark, thousands, currency and per cent."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import polars as pl
 
 from basisforge.logs.tables.table import Table
-from basisforge.transitions.cells import MISSING_WORDS
+from basisforge.transitions.cells import MISSING_WORDS, NO_NUMBER
 
-# Among numbers these stand for a missing value too. Among labels they are labels.
-_NO_NUMBER = (*MISSING_WORDS, "none", "-", "–", "—", "?", ".", "n.a.")
 _INFINITY, _SAMPLE = "^[-+]?inf(inity)?$", 2_000
 
 
@@ -31,15 +29,16 @@ def words(cells: pl.Series, missing: Iterable[str] = MISSING_WORDS) -> pl.Series
 
 
 def _bare(cells: pl.Series) -> pl.Series:
-    text = words(cells, _NO_NUMBER).str.to_lowercase().str.replace("−", "-", literal=True)
+    text = words(cells, NO_NUMBER).str.to_lowercase().str.replace("−", "-", literal=True)
     return text.str.replace_all(r"\s?\p{Sc}\s?", "").str.replace(r"^\((.*)\)$", "-$1")
 
 
 class Numbers:
     """Reads a table's columns as numbers, with one view of what its decimal mark is."""
 
-    def __init__(self, table: Table, decimal: str | None) -> None:
-        self._table, self._decimal = table, decimal
+    def __init__(self, table: Table, decimal: str | None, missing: Sequence[float] = ()) -> None:
+        """`missing` are numbers that stand for no value."""
+        self._table, self._decimal, self._missing = table, decimal, list(missing)
 
     def share(self, column: str) -> float:
         """Return the share of a column's first filled cells that look like numbers."""
@@ -58,6 +57,8 @@ class Numbers:
         else:
             values = self._parse(column, advice)
         self._table.check(values.is_infinite(), column, "{} is not a finite number")
+        if self._missing:
+            values = values.set(values.is_in(self._missing).fill_null(False), None)
         return values.fill_nan(None)
 
     def _parse(self, column: str, advice: str) -> pl.Series:

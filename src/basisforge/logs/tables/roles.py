@@ -1,16 +1,17 @@
 """Deciding what each column of a table is for."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from basisforge.foundation.errors import InputError, choices
-from basisforge.logs.options import MAX_COLUMNS, ROLES, LogOptions
+from basisforge.logs.options import ROLES, LogOptions, names_an_identifier
+from basisforge.logs.tables.aliases import fits_role, next_value_columns
+from basisforge.logs.tables.history import is_derived
 from basisforge.logs.tables.numbers import Numbers, words
-from basisforge.logs.tables.table import Table, column_names
+from basisforge.logs.tables.table import Table
 from basisforge.logs.tables.times import looks_like_times
-from basisforge.transitions.names import name_key
 
 _ENOUGH_TO_TELL = 50
 HOLDS_TIMES = "it holds dates or times"
@@ -33,48 +34,28 @@ class Roles:
         )
 
 
-def spread_nested(table: Table, options: LogOptions) -> Table:
-    """Give each item of a list, and each field of a record, a column of its own."""
-    legal = [
-        f"{side}{name}" for name in options.role_names("legal_actions") for side in ("", "next")
-    ]
-    keep = set(map(name_key, [*legal, *options.ignore]))
-    columns = []
-    for cells in table.frame:
-        if not cells.dtype.is_nested() or name_key(cells.name) in keep:
-            columns.append(cells)
-        elif cells.dtype == pl.Struct:
-            columns += [part.alias(f"{cells.name}_{part.name}") for part in cells.struct.unnest()]
-        else:
-            lists = cells.arr.to_list() if cells.dtype == pl.Array else cells
-            width = max(lists.list.len().drop_nulls().head(1), default=0)
-            table.check(lists.list.len() != width, cells.name, f"{{}} does not hold {width} values")
-            if width > MAX_COLUMNS:
-                raise InputError(
-                    f"column {cells.name!r} is wider than the limit of {MAX_COLUMNS:,}"
-                )
-            names = [f"{cells.name}_{i}" for i in range(width)] if width > 1 else [cells.name]
-            columns += [lists.list.get(i, null_on_oob=True).alias(n) for i, n in enumerate(names)]
-    if [(c.name, c.dtype) for c in columns] == list(table.frame.schema.items()):
-        return table
-    column_names([cells.name for cells in columns])
-    return spread_nested(replace(table, frame=pl.DataFrame(columns)), options)
-
-
-def assign_roles(table: Table, options: LogOptions) -> Roles:
+def assign_roles(table: Table, options: LogOptions, guess: bool = True) -> Roles:
+    """Without `guess`, only the options give roles: any other column is an observation."""
     ignored = {*map(table.named, options.ignore), *map(table.find, options.passed_over())}
-    chosen = options.observations and list(dict.fromkeys(map(table.named, options.observations)))
+    own = [name for name in options.observations or () if not is_derived(table, name)]
+    chosen = list(dict.fromkeys(map(table.named, own))) if options.observations else None
     roles = Roles({role: table.named(name) for role, name in options.columns.items()})
     roles.left_out = {name: "ignored" for name in table.frame.columns if name in ignored}
     taken = ignored | set(roles.special.values()) | set(chosen or ())
-    for role, defaults in ROLES.items():
+    for role, defaults in ROLES.items() if guess else ():
         names = dict.fromkeys(map(table.find, (*options.role_names(role), *defaults)))
         found = [name for name in names if name and name not in taken]
+        found = [name for name in found if fits_role(table, name, role, roles.special)]
         if found and role not in roles.special:
             roles.special[role] = found.pop(0)
             taken.add(roles.special[role])
         if role not in ("action", "reward", "step"):
             roles.left_out |= dict.fromkeys(found, f"another column is the {role}")
+    if options.one_step and "episode" in roles.special:
+        if roles.special.setdefault("person", episode := roles.special.pop("episode")) != episode:
+            roles.left_out[episode] = "each row is a decision of its own"
+    if options.bands and (column := roles.special.pop("action_probability", None)):
+        roles.left_out[column] = "it is the chance of one amount, and not of a band"
     if (legal := roles.special.get("legal_actions")) and (after := table.find(f"next_{legal}")):
         roles.special["next_legal_actions"] = after
     if absent := [role for role in ("action", "reward") if role not in roles.special]:
@@ -85,9 +66,8 @@ def assign_roles(table: Table, options: LogOptions) -> Roles:
         )
     if clash := set(chosen or ()) & set(roles.special.values()):
         raise InputError(f"column {clash.pop()!r} cannot both have a role and be an observation")
-    _assign_observations(table, roles, chosen, set(map(table.named, options.categorical)))
-    if not roles.observed:
-        raise InputError("no column is left to serve as an observation")
+    labels = {table.named(name) for name in options.categorical if not is_derived(table, name)}
+    _assign_observations(table, roles, chosen, labels)
     return roles
 
 
@@ -96,13 +76,8 @@ def _assign_observations(
 ) -> None:
     used = {*roles.special.values(), *roles.left_out}
     free = [name for name in table.frame.columns if name not in used]
-    keys = {f"next{name_key(name)}": name for name in table.frame.columns}
-    numbers = Numbers(table, None)
-    successors = {
-        name: keys[name_key(name)]
-        for name in free
-        if name_key(name) in keys and name not in (chosen or ())
-    }
+    numbers, found = Numbers(table, None), next_value_columns(table)
+    successors = {name: found[name] for name in free if name in found.keys() - set(chosen or ())}
     for name in [name for name in free if name not in successors]:
         if chosen is not None:
             why = None if name in chosen else "not among the chosen observations"
@@ -129,8 +104,10 @@ def why_useless(table: Table, numbers: Numbers, name: str, episode: str | None) 
         return "it has no name"
     if cells.null_count() == len(cells):
         return "it is empty"
-    if looks_like_times(cells):
+    if looks_like_times(cells) or _holds_numbered_days(cells):
         return HOLDS_TIMES
+    if cells.dtype.is_integer() and _is_serial_number(table, name, episode):
+        return "it only numbers the rows or the episodes"
     if cells.dtype != pl.String or numbers.share(name) >= 0.5:
         return None
     distinct = words(cells.unique()).drop_nulls().n_unique()
@@ -140,3 +117,26 @@ def why_useless(table: Table, numbers: Numbers, name: str, episode: str | None) 
         if distinct == pl.DataFrame([cells, table[episode]]).n_unique():
             return "each episode has its own label"
     return None
+
+
+def _holds_numbered_days(cells: pl.Series) -> bool:
+    """Both the name and the values must say so: a spreadsheet's days, 20240131, or Unix time."""
+    if not re.search(r"(?i)date|datum|(^|[\W_])(day|time(stamp)?|at)$", cells.name):
+        return False
+    values = cells.cast(pl.Float64, strict=False)
+    spans = ((3e4, 6e4), (19e6, 21e6), (6e8, 4e9), (6e11, 4e12))
+    return values.count() > 0 and any(values.is_between(*span).all() for span in spans)
+
+
+def _is_serial_number(table: Table, name: str, episode: str | None) -> bool:
+    cells = table[name]
+    counted = re.search(r"(?i)(id|num|number|no|nr|index|row)$", name) and cells.is_sorted()
+    if not (counted or names_an_identifier(name)) or cells.n_unique() < _ENOUGH_TO_TELL:
+        return False
+    return cells.n_unique() == len(cells) or _one_to_one(table, name, episode)
+
+
+def _one_to_one(table: Table, name: str, other: str | None) -> bool:
+    if other is None or table[name].n_unique() != table[other].n_unique():
+        return False
+    return table[name].n_unique() == table.frame.n_unique([name, other])

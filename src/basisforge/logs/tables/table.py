@@ -1,6 +1,7 @@
 """A table as read from a file, before its columns have meanings."""
 
 import gzip
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,11 +31,20 @@ def header_matches(cells: Iterable[object], wanted: Wanted) -> int:
     return sum(any(name_key(name) in keys for name in names) for names in wanted)
 
 
+def check_header(cells: Sequence[str | None]) -> None:
+    filled = [cell for cell in cells if cell and cell.strip()]
+    if len(filled) > 1 and all(re.fullmatch(r"\s*[-+]?[\d.,]+([eE].?\d+)?\s*", c) for c in filled):
+        raise InputError("the table has no header. Add a first row that names each column.")
+
+
 def column_names(cells: Sequence[str | None]) -> list[str]:
     """Return a header's names. A blank one is named for its place."""
     if len(cells) > MAX_COLUMNS:
         raise InputError(f"the table has {len(cells):,} columns, and the limit is {MAX_COLUMNS:,}")
-    names = [(cell or "").strip() or f"Unnamed: {place}" for place, cell in enumerate(cells)]
+    names = [
+        re.sub(r"\s*[\r\n]\s*", " ", cell or "").strip() or f"Unnamed: {place}"
+        for place, cell in enumerate(cells)
+    ]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"two columns are named {twice!r}")
@@ -46,6 +56,7 @@ class Table:
     frame: pl.DataFrame
     rows: Array  # each row's number in the file, for messages
     separator: str = ""
+    empty_rows: int = 0  # that the file had besides
 
     @classmethod
     def of(cls, frame: pl.DataFrame, first_row: int = 1, separator: str = "") -> "Table":
@@ -63,7 +74,7 @@ class Table:
         if not blank:
             return table
         empty = frame.select(pl.all_horizontal(blank)).to_series().to_numpy()
-        return table.take(np.flatnonzero(~empty))
+        return replace(table.take(np.flatnonzero(~empty)), empty_rows=int(empty.sum()))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -73,6 +84,9 @@ class Table:
 
     def take(self, order: Array) -> "Table":
         return replace(self, frame=self.frame[order], rows=self.rows[order])
+
+    def with_columns(self, columns: Iterable[pl.Series]) -> "Table":
+        return replace(self, frame=self.frame.with_columns(columns))
 
     def find(self, name: str) -> str | None:
         """Return the column with exactly this name, or else with this name spelled another way."""

@@ -23,7 +23,7 @@ def check_for_episodes(table: Table, roles: Roles, options: LogOptions, starts: 
     """Refuse to run one episode on through the rows of several patients, machines or the like."""
     if "episode" in roles.special or roles.following or options.observations:
         return
-    declared = set(map(table.named, options.categorical))
+    declared = set(map(table.find, options.categorical))
     for name in roles.observed:
         if name not in declared and _names_episodes(table[name], starts):
             raise InputError(
