@@ -13,7 +13,7 @@ FOLDER = Path(__file__).parent
 def cartpole() -> pl.DataFrame:
     """Return 150 episodes of uniformly random pushes in Gymnasium's CartPole-v1."""
     simulator = basisforge.make_simulator(gymnasium="CartPole-v1")
-    sample = basisforge.collect(simulator, episodes=150)
+    sample = basisforge.collect(simulator, episodes=150, collector="random")
     names = ("position", "speed", "angle", "spin")
     return pl.DataFrame(
         {

@@ -116,7 +116,7 @@ def test_fit_replaces_only_its_own_files_and_a_mistake_leaves_them_whole(
     before = contents(mine)
     (bad := tmp_path / "bad.csv").write_text("x,action,reward,done\n1,a,,1\n")
     message = command("fit", bad, "--out", mine, status=2).stderr
-    assert message == f"Error: {bad}: row 2, column 'reward': the reward is missing\n"
+    assert message.startswith(f"Error: {bad}: row 2, column 'reward': the reward is missing.")
     assert contents(mine) == before
     command("fit", clinic, "--out", mine, "--learner", "lspi")
     assert not (mine / "figures/size.png").exists()

@@ -1,12 +1,13 @@
 """Any Gymnasium environment with discrete actions as a simulator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import gymnasium as gym
 import numpy as np
+from pydantic import Field
 
 from basisforge.domains.simulator import RUNNING, TERMINATED, TRUNCATED, Episodes, Simulator
 from basisforge.domains.spaces import MASK, Bounded, flatten, is_image, space_columns
@@ -61,6 +62,8 @@ class GymnasiumDynamics:
 class GymnasiumSimulator(Simulator):
     """An environment from Gymnasium's registry. An `action_mask`, in `info` or a Dict, binds."""
 
+    samples: ClassVar[Mapping[str, Any]] = {"steps": [10_000], "collector": "explore"}
+
     gymnasium: str
     """The id, or `module:id` for an environment that importing `module` registers."""
     options: dict[str, Any] = {}  # noqa: RUF012
@@ -82,12 +85,17 @@ class GymnasiumSimulator(Simulator):
 
     @cached_property
     def env(self) -> gym.Env[Any, Any]:
+        env = self._make()
+        return gym.wrappers.FrameStackObservation(env, self.frames) if self.frames > 1 else env
+
+    def _make(self) -> gym.Env[Any, Any]:
         limit = {"max_episode_steps": self.horizon} if "horizon" in self.model_fields_set else {}
         try:
-            env = gym.make(self.gymnasium, **{"disable_env_checker": True, **limit, **self.options})
+            return gym.make(
+                self.gymnasium, **{"disable_env_checker": True, **limit, **self.options}
+            )
         except (gym.error.Error, ImportError, TypeError) as error:
             raise InputError(f"cannot make the environment {self.gymnasium!r}: {error}") from None
-        return gym.wrappers.FrameStackObservation(env, self.frames) if self.frames > 1 else env
 
     @cached_property
     def _image(self) -> tuple[int, ...]:
@@ -161,3 +169,12 @@ class GymnasiumSimulator(Simulator):
             return episodes.terminated == (self.success == "terminated")
         threshold = self.env.spec and self.env.spec.reward_threshold
         return None if threshold is None else episodes.returns >= threshold
+
+
+class GivenEnvironment(GymnasiumSimulator):
+    """An environment that the caller made."""
+
+    made: Annotated[Any, Field(exclude=True)]
+
+    def _make(self) -> gym.Env[Any, Any]:
+        return self.made

@@ -1,14 +1,16 @@
 """What a simulator is: settings that yield dynamics, a schema and a paper's conventions."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
 
 import gymnasium
 import numpy as np
 
 from basisforge.domains.camera import Camera, photograph, watching
 from basisforge.domains.chance import episode_seeds
+from basisforge.domains.meter import Meter
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.maps import Actor
 from basisforge.foundation.arrays import Array
@@ -66,6 +68,17 @@ class Simulator(Settings):
 
     horizon: Count = 100
     """An episode is cut off after this many steps."""
+
+    @cached_property
+    def meter(self) -> Meter:
+        """Counts the steps that collectors and rollouts take."""
+        return Meter()
+
+    def within(self, steps: float) -> Self:
+        """Return the same simulator, with a budget that is a part of this one's."""
+        limited = self.model_copy()
+        limited.__dict__["meter"] = Meter(steps, self.meter)
+        return limited
 
     def state_schema(self) -> Schema:
         raise NotImplementedError
@@ -127,13 +140,6 @@ class Simulator(Settings):
             layers = cast(DenseFeatures, policy.features).layers(policy.weights)
             return watching(self.camera(seed), policy.schema.image[0], *layers)
         return policy.actor()
-
-
-def check_simulator(given: object) -> None:
-    if not isinstance(given, Simulator):
-        raise InputError(
-            f"a simulator comes from `make_simulator`, and is no {type(given).__name__}"
-        )
 
 
 def is_compiled(dynamics: Dynamics) -> bool:

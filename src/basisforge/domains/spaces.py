@@ -9,6 +9,7 @@ from gymnasium import Space, spaces
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
+from basisforge.transitions.names import word_flags
 from basisforge.transitions.schema import Column
 
 MASK = "action_mask"
@@ -33,6 +34,9 @@ def space_columns(space: Space[Any], name: str = "") -> Iterator[Bounded]:
     elif isinstance(space, spaces.Tuple):
         for place, part in enumerate(space.spaces):
             yield from space_columns(part, f"{stem}_{place}")
+    elif _is_text(space):
+        for label, _ in word_flags(stem, ""):
+            yield Bounded(Column(label, "boolean", (False, True)), 0, 1)
     elif isinstance(space, spaces.Discrete):
         yield _discrete(stem, int(space.start), int(space.n))
     elif isinstance(space, spaces.Box | spaces.MultiBinary | spaces.MultiDiscrete):
@@ -56,18 +60,17 @@ def flatten(space: Space[Any], observation: Any) -> Array:
         )
     if isinstance(space, spaces.Tuple):
         return np.concatenate(list(map(flatten, space.spaces, observation)))
+    if isinstance(observation, str):
+        return np.array([flag for _, flag in word_flags("", observation)])
     return np.ravel(observation)
 
 
 def _observed_parts(space: spaces.Dict) -> dict[str, Space[Any]]:
-    """Leave out a mask, which binds, and text such as MiniGrid's mission, which has no size."""
-    return {
-        key: part
-        for key, part in space.spaces.items()
-        if key != MASK
-        and not isinstance(part, spaces.Text)
-        and getattr(part.dtype, "kind", "") != "U"
-    }
+    return {key: part for key, part in space.spaces.items() if key != MASK}
+
+
+def _is_text(space: Space[Any]) -> bool:
+    return isinstance(space, spaces.Text) or getattr(space.dtype, "kind", "") == "U"
 
 
 def _discrete(name: str, start: int, count: int) -> Bounded:

@@ -4,7 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from basisforge.features.layers import Inputs, Linear, Products, RadialBasis, apply_layer, chained
+from basisforge.features.layers import (
+    Inputs,
+    Linear,
+    Products,
+    RadialBasis,
+    Rectifiers,
+    apply_layer,
+    chained,
+)
 from basisforge.features.rows import DenseRows, PerActionRows, Rows, add_scaled
 from basisforge.features.tree import Leaves
 from basisforge.foundation.arrays import Array
@@ -19,7 +27,7 @@ _FRAMES_AT_ONCE = 4096
 class DenseFeatures(NamedTuple):
     inputs: Inputs | None  # None for images, whose pixels count from 0 to 1
     projection: Array | None = None  # (1, or one for each action; k; inputs)
-    expansion: Products | RadialBasis | Leaves | None = None
+    expansion: Products | RadialBasis | Rectifiers | Leaves | None = None
     dimensions: int | None = None  # the size to report, where it is not the width
 
     @property

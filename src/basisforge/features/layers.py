@@ -6,7 +6,7 @@ import numpy as np
 
 from basisforge.features.rows import dot
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import compiled_methods, inlined, kernel
+from basisforge.foundation.compiled import compiled_methods, inlined, kernel, summing
 from basisforge.transitions.schema import Schema
 
 CONSTANT, NUMBER, LABEL, MISSING = range(4)
@@ -133,6 +133,35 @@ def _decay(distance: float) -> float:
     for _ in range(8):
         root *= root
     return root
+
+
+@compiled_methods
+class Rectifiers(NamedTuple):
+    """A constant, and a network's second hidden layer, given the sums of its first."""
+
+    matrix: Array  # (units, in)
+    bias: Array
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self.bias)
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return ["constant", *(f"unit {i + 1}" for i in range(len(self.bias)))]
+
+    @kernel
+    def values(self, observation: Array, out: Array) -> None:
+        out[0] = 1
+        for i in range(len(self.bias)):
+            out[1 + i] = max(self.bias[i] + _rectified_dot(self.matrix[i], observation), 0)
+
+
+@summing
+def _rectified_dot(weights: Array, sums: Array) -> float:
+    total = 0.0
+    for i in range(len(sums)):
+        total += weights[i] * max(sums[i], 0.0)
+    return total
 
 
 @compiled_methods

@@ -22,12 +22,13 @@ FEATURE_MAPS = Catalogue(
         "Lines": "basisforge.features.lines:Lines",
         "Products": "basisforge.features.layers:Products",
         "RadialBasis": "basisforge.features.layers:RadialBasis",
+        "Rectifiers": "basisforge.features.layers:Rectifiers",
         "Bumps": "basisforge.features.layers:RadialBasis",  # its name in format version 1
     },
 )
 
 
-_LEARNED_ARRAYS = ("centres", "states", "projection", "threshold")
+_LEARNED_ARRAYS = ("centres", "states", "projection", "threshold", "matrix", "bias")
 
 
 class Actor(Protocol):

@@ -6,6 +6,9 @@ from dataclasses import replace
 from random import Random
 from typing import Any, ClassVar, Literal
 
+import numpy as np
+
+from basisforge.domains.chance import episode_seeds
 from basisforge.domains.simulator import Simulator
 from basisforge.features.primitives import is_wide
 from basisforge.foundation.errors import InputError
@@ -16,15 +19,20 @@ from basisforge.learners.advantages import improve
 from basisforge.learners.base import Learner
 from basisforge.learners.card.from_advantages import card_from_advantages
 from basisforge.learners.card.from_rollouts import card_from_rollouts
-from basisforge.learners.card.teaching import Found
+from basisforge.learners.card.teaching import CLEARLY, Found
 from basisforge.learners.choice.comparison import by_model
+from basisforge.learners.choice.race import race
 from basisforge.learners.dense import best_dense, shared_options
 from basisforge.learners.encoder.learner import LinearEncoder
+from basisforge.learners.practice.auto_rounds import Teacher, screened_card
+from basisforge.learners.practice.rounds import Improver
 from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
+from basisforge.simulation.rollouts import Rollouts
 from basisforge.transitions.data import Transitions
 
 _CARD_SIZE = 8
+_ROUNDS, _IMAGE_ROUNDS, _RACED = 200, 4, 100  # the last in episodes, at most
 _FULL_EFFORT = 10_000  # steps of a log, below which its model is worth less of a search
 
 
@@ -42,6 +50,7 @@ class Auto(Learner):
 
     name: ClassVar[str] = "auto"
     returns: ClassVar[Literal["either", "card", "dense"]] = "either"
+    python_budget: ClassVar[int] = 100_000
 
     max_features: Whole | None = None
     """The most numbers that the policy may have. By default a card has at most 8, and a larger
@@ -55,7 +64,26 @@ class Auto(Learner):
                 raise InputError("a card needs columns, not images: set `observe: state`")
             sizes = {"k": max(1, self.max_features or 1), "products": False}
             return self._encoded(transitions, simulator, {} if self.max_features is None else sizes)
-        dense, found = self._both(transitions, simulator)
+        return self._chosen(*self._both(transitions, simulator))
+
+    def default_budget(self, sample: Transitions, simulator: Simulator) -> float:
+        """A user's log is what is learned from, and its simulator only compares."""
+        return math.inf if sample.log else super().default_budget(sample, simulator)
+
+    def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
+        if not simulator.meter.is_limited:
+            return super().improver(sample, simulator)
+        if sample.schema.image and self.rounds is None:
+            return self.model_copy(update={"rounds": _IMAGE_ROUNDS}).improver(sample, simulator)
+        if sample.schema.image:
+            return super().improver(sample, simulator)
+        return _Practice(self, sample, simulator), _ROUNDS if self.rounds is None else self.rounds
+
+    @property
+    def _card_size(self) -> int:
+        return _CARD_SIZE if self.max_features is None else self.max_features
+
+    def _chosen(self, dense: LinearPolicy, found: Found) -> LinearPolicy:
         fits = self.max_features is None or dense.size <= self.max_features
         larger = self.returns == "dense" or (
             self.returns == "either" and fits and found.teacher_is_better
@@ -90,7 +118,7 @@ class Auto(Learner):
     def _both(self, data: Transitions, simulator: Simulator | None) -> tuple[LinearPolicy, Found]:
         deadline = time.perf_counter() + (self.seconds or math.inf)
         whole, rng = self.training(data, simulator), stream(self.seed, "comparison")
-        size = _CARD_SIZE if self.max_features is None else self.max_features
+        size = self._card_size
         chain = Random(derive_seed(self.seed, "card"))
         from_log = simulator is None and self.estimator == "auto"
         comparison = (
@@ -111,6 +139,36 @@ class Auto(Learner):
     ) -> LinearPolicy:
         policy = LinearEncoder(**shared_options(self), **sizes).learn(data, simulator)
         return replace(policy, method="encoder")
+
+
+class _Practice:
+    """Collects with a teacher that improves. The steps left settle between it and its card."""
+
+    def __init__(self, learner: Auto, sample: Transitions, simulator: Simulator) -> None:
+        self._learner, self._simulator = learner, simulator
+        self._deadline = time.perf_counter() + (learner.seconds or math.inf)
+        steps, rng = len(sample) + simulator.meter.left, stream(learner.seed, "teacher")
+        self._teacher = Teacher(learner.discount, steps, rng, self._deadline)
+        self.behaviour = self._teacher.behaviour
+
+    def final(self, sample: Transitions) -> LinearPolicy:
+        learner, simulator = self._learner, self._simulator
+        dense, rng = self._teacher.candidates(sample), stream(learner.seed, "validation")
+        first = Rollouts(simulator.within(simulator.meter.left / 2), sample.schema)
+        last = race(dense, first, episode_seeds(rng, _RACED)) if dense[1:] else {}
+        teacher = dense[max(last, key=lambda place: last[place].mean(), default=0)]
+        seed = derive_seed(learner.seed, "card")
+        found = screened_card(teacher, sample, learner._card_size, seed, self._deadline)
+        rollouts = Rollouts(simulator, sample.schema)
+        last = race([found.card, teacher], rollouts, episode_seeds(rng, _RACED))
+        if len(last) == 2:
+            # The card was fitted to a model or to the teacher, so here it has to prove itself.
+            lead, gain = last[1] - last[0], last[1].mean() - np.median(sample.returns()[:_RACED])
+            error = lead.std() / len(lead) ** 0.5
+            found = found._replace(
+                teacher_is_better=bool(lead.mean() > max(error, CLEARLY * abs(gain)) / 2)
+            )
+        return learner._chosen(teacher, found)
 
 
 class DecisionList(Auto):

@@ -1,18 +1,23 @@
 """What every learner shares: presets, the choice of solver, and the way to a finished policy."""
 
 import inspect
+import math
+import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import field_validator
+from gymnasium import Env
+from pydantic import field_validator, model_validator
 
-from basisforge.domains.simulator import Simulator, check_simulator
+from basisforge.domains.catalogue import as_simulator
+from basisforge.domains.simulator import Simulator, is_compiled
 from basisforge.estimation.doubly_robust import DoublyRobust
 from basisforge.estimation.estimator import ESTIMATORS
 from basisforge.estimation.support import estimate_support
 from basisforge.foundation.compiled import stopwatch
+from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.processes import one_thread
 from basisforge.foundation.seeds import stream
@@ -26,6 +31,13 @@ from basisforge.learners.choice.comparison import (
     in_simulator,
 )
 from basisforge.learners.choice.scorers import Scorers
+from basisforge.learners.practice.rounds import (
+    Improver,
+    Rounds,
+    collect_again,
+    is_silent,
+    learning_curve,
+)
 from basisforge.learners.single_action import best_single_action
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.rollouts import Rollouts
@@ -34,6 +46,12 @@ from basisforge.solvers.training import Training
 from basisforge.transitions.data import DEFAULT_GAMMA, Transitions, check_transitions
 from basisforge.transitions.digests import EpisodeDigests
 from basisforge.transitions.recoding import without_rare_labels
+
+_COLLECTING, _ROUND_EPISODES = 0.85, 10  # of a budget
+_SILENT = (
+    "The sample never reached a reward that tells one action from another. "
+    "Collect more steps, with `collector: explore`, or give the learner `rounds` and a `budget`."
+)
 
 
 class Learner(Settings):
@@ -50,6 +68,7 @@ class Learner(Settings):
     paper: ClassVar[Mapping[str, Any]] = {}
     # Whether it learns a log's advantages, adjusted for confounding, in place of its values.
     adjusts: ClassVar[bool] = False
+    python_budget: ClassVar[int] = 400_000
     size_option: ClassVar[str] = "max_features"  # what `--max-features` sets
 
     preset: Literal["paper"] | None = None
@@ -70,6 +89,15 @@ class Learner(Settings):
     estimator: str = "auto"
     """What scores candidates: `model`, `fitted-q`, `doubly-robust`, `double-rl`, `importance`,
     `stitching`, or your own `module:Class`. `auto` is the simulator, or else what suits the log."""
+    budget: Whole | None = None
+    """Every simulator step that the learner may take, for new samples and for comparing policies.
+    By default any number in a compiled simulator. In others 100,000 for `auto` and `card`, and else
+    400,000."""
+    rounds: Whole | None = None
+    """How often to collect again with the policy so far. By default 0, but under a budget 200 for
+    `auto` and `card`, or 4 for their images."""
+    round_episodes: Count | None = None
+    """Episodes in each round. By default as many as share the budget out, or else 10."""
     observe: Literal["observation", "state"] = "observation"
     """`state` shows the learner the true state behind a domain's images."""
 
@@ -77,12 +105,15 @@ class Learner(Settings):
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
         cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\n{cls.options_text()}"
 
-    def fit(self, transitions: Transitions, simulator: Simulator | None = None) -> LinearPolicy:
+    def fit(
+        self, transitions: Transitions, simulator: Simulator | Env[Any, Any] | None = None
+    ) -> LinearPolicy:
         """Learn a policy from every step given.
 
         Args:
             transitions: from `read_transitions` or `collect`.
-            simulator: if given, it compares the candidates.
+            simulator: if given, it compares the candidates, and gives the samples of further
+                `rounds`. A Gymnasium environment serves too.
 
         Returns:
             The policy, which remembers how its log was read and which episodes it learned from.
@@ -90,20 +121,28 @@ class Learner(Settings):
         check_transitions(transitions)
         if transitions.log:
             transitions.log.check()
-        if simulator is not None:
-            check_simulator(simulator)
+        simulator = None if simulator is None else as_simulator(simulator)
+        if self.rounds and simulator is None:
+            raise InputError("`rounds` needs a simulator")
         settings = self._resolved(transitions, simulator)
         if settings.observe == "state":
             transitions = transitions.with_true_state()
         transitions = without_rare_labels(transitions)
         with one_thread(), stopwatch() as seconds:
-            if transitions.schema.width:
-                policy = settings.learn(transitions, simulator)
+            if simulator is not None:
+                policy = settings._learn_in_rounds(transitions, simulator)
+            elif transitions.schema.width:
+                policy = settings.learn(transitions, None)
             else:
                 policy = best_single_action(
                     transitions, settings.discount, stream(self.seed, "folds")
                 )
         policy.diagnostics["seconds"] = seconds()
+        if not transitions.log and is_silent(
+            transitions.joined(policy.added) if policy.added else transitions
+        ):
+            policy.diagnostics["trouble"] = _SILENT
+            warnings.warn(f"Nothing was learned. {_SILENT}", stacklevel=2)
         name = self.name or type(self).__name__
         memory: dict[str, Any] = {
             "log": transitions.log,
@@ -120,6 +159,30 @@ class Learner(Settings):
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         raise NotImplementedError
+
+    def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
+        """Return what gives each round its policy, and the number of rounds."""
+        return _Relearning(self, simulator, self.rounds or 0), self.rounds or 0
+
+    def default_budget(self, sample: Transitions, simulator: Simulator) -> float:
+        compiled = is_compiled(simulator.connect(sample.schema))
+        return math.inf if compiled else self.python_budget
+
+    def _learn_in_rounds(self, sample: Transitions, simulator: Simulator) -> LinearPolicy:
+        budget = self.default_budget(sample, simulator) if self.budget is None else self.budget
+        simulator = simulator.within(budget)
+        improver, count = self.improver(sample, simulator)
+        episodes = self.round_episodes or (_ROUND_EPISODES if budget == math.inf else None)
+        # A learner that is run anew in each round also compares its candidates in each.
+        share = 0.5 if isinstance(improver, _Relearning) else _COLLECTING
+        rounds = Rounds(count, share * budget, episodes)
+        whole = collect_again(improver, sample, simulator, rounds, stream(self.seed, "rounds"))
+        policy = improver.final(whole)
+        policy.diagnostics["simulator_steps"] = simulator.meter.spent
+        if len(whole) == len(sample):
+            return policy
+        policy.diagnostics.update(added_steps=len(whole) - len(sample), curve=learning_curve(whole))
+        return replace(policy, added=whole.select(slice(len(sample), None)))
 
     @property
     def discount(self) -> float:
@@ -152,6 +215,17 @@ class Learner(Settings):
     def for_less_data(self, policy: LinearPolicy) -> "Learner":
         """Return the learner of this policy's earlier versions, from parts of its log."""
         return self
+
+    def for_round(self, steps: int) -> "Learner":
+        """Return the learner of a round before the last, whose sample has so many steps."""
+        return self
+
+    @model_validator(mode="before")
+    @classmethod
+    def _replaced_options(cls, given: Any) -> Any:
+        for old in {"reuse_rollouts", "new_episodes"} & set(given):
+            raise InputError(f"`{old}: N` is now `round_episodes: N`, with a number of `rounds`")
+        return given
 
     @field_validator("estimator")
     @classmethod
@@ -187,3 +261,22 @@ class Learner(Settings):
             gamma = DEFAULT_GAMMA if transitions.gamma is None else transitions.gamma
             return settings.model_copy(update={"gamma": gamma})
         return settings
+
+
+@dataclass
+class _Relearning:
+    """Runs a learner anew for each round, with an equal part of half of the budget."""
+
+    learner: Learner
+    simulator: Simulator
+    rounds: int
+
+    def __post_init__(self) -> None:
+        self._each = self.simulator.meter.left / 2 / (self.rounds + 1)
+
+    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy:
+        learner = self.learner.for_round(len(sample))
+        return learner.learn(sample, self.simulator.within(self._each))
+
+    def final(self, sample: Transitions) -> LinearPolicy:
+        return self.learner.learn(sample, self.simulator)

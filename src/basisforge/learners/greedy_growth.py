@@ -51,9 +51,9 @@ class GreedyGrowth(Learner):
                 self.ridge * np.eye(primitives.k + self.max_features),
             )
         ]
-        candidates = Candidates(
-            training, primitives, recipes, scorers.search, simulator is not None
-        )
+        # Under a budget no step goes on choosing among one solver's iterations.
+        scorer = (lambda _: np.zeros(1)) if scorers.race else scorers.search
+        candidates = Candidates(training, primitives, recipes, scorer, simulator is not None)
         nodes = operands(primitives, transitions.schema, False)
         path = greedy_path(candidates, nodes, Representation(), self.max_features, self.nests)
         policies = [candidates.policy(candidates[state]) for state in path]

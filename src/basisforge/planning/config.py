@@ -1,11 +1,10 @@
 """The config file."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
-from basisforge.foundation.errors import choices
 from basisforge.foundation.settings import Count, Probability, Settings, Whole, lowered
 from basisforge.simulation.samples import Samples
 
@@ -32,7 +31,7 @@ class Experiment(Settings):
     """How much to collect. Optional for a simulator, and not for a log."""
     methods: Annotated[dict[str, Options], Field(min_length=1)]
     """A label of your choice for each method, with its `learner` and that learner's options, or
-    with your own `policy`."""
+    with your own `policy`. A list of values for an option makes a sweep."""
     against: str | None = None
     """The label of one method. Each of the others is also compared with it, episode by episode."""
     runs: Annotated[Count, Field(le=100_000)] = 1
@@ -43,12 +42,6 @@ class Experiment(Settings):
     """Episodes behind each metric."""
     model_errors: bool = False
     """Also report the reward, feature and Bellman errors, on a second sample from the simulator."""
-
-    @model_validator(mode="after")
-    def _against_a_method(self) -> Self:
-        if self.against is not None and self.against not in self.methods:
-            raise ValueError(f"`against` names no method. {choices(self.against, self.methods)}")
-        return self
 
 
 class Figures(Settings):

@@ -107,6 +107,7 @@ class Outline:
     against: str | None
     runs: int
     batch: int
+    sweeps: dict[str, tuple[str, Options]]  # a method's label in the config, and its own values
 
     def batches(self) -> Iterator[tuple[str, int | None, str, list[int]]]:
         """Yield the method, sample size, key and runs of each batch that is evaluated."""

@@ -34,7 +34,7 @@ def _in_folder(folder: Path, is_ours: Callable[[Path], object]) -> Iterator[Path
 
 
 def _among_runs(folder: Path) -> Iterator[Path]:
-    return _in_folder(folder, lambda path: re.fullmatch(r"(log|run-\d+)\.h5", path.name))
+    return _in_folder(folder, lambda path: re.fullmatch(r"(log|(run|added)-\d+)\.h5", path.name))
 
 
 def _among_figures(folder: Path) -> Iterator[Path]:

@@ -33,6 +33,7 @@ from basisforge.planning.sources import (
     simulator_modules,
     simulator_options,
 )
+from basisforge.planning.sweeps import swept
 from basisforge.policy.loading import files_beside
 from basisforge.policy.matching import names_a_function, opened
 from basisforge.simulation.samples import Samples
@@ -92,9 +93,17 @@ class _ExperimentJobs:
             self._reading = self._log and self._read_job(self._log, options)
         self._batch = Batch(name, seed, options, None, [])
         self._methods: dict[str, _Learned | _Given] = {}
+        self._sweeps: dict[str, tuple[str, Options]] = {}
         for label, settings in sorted(experiment.methods.items()):
             with located("experiments", name, "methods", label):
-                self._methods[label] = self._method(settings)
+                for own, values in swept(label, settings):
+                    if own in self._methods:
+                        raise InputError(f"two methods would have the label {own!r}")
+                    self._methods[own] = self._method(settings | values)
+                    self._sweeps |= {own: (label, values)} if values else {}
+        if experiment.against not in (None, *self._methods):
+            valid = choices(experiment.against, self._methods)
+            raise InputError(f"experiments.{name}: `against` names no method. {valid}")
         self._drawing = self._digest("collect", "basisforge.simulation.collectors")
         self._evaluating = self._digest("evaluate")
 
@@ -122,6 +131,7 @@ class _ExperimentJobs:
             experiment.against,
             experiment.runs,
             experiment.batch,
+            self._sweeps,
         )
 
     def _digest(self, stage: str, *modules: str, files: tuple[Path, ...] = ()) -> str:

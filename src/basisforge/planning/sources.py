@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from basisforge.domains.catalogue import DOMAINS, GYMNASIUM, make_simulator
+from basisforge.domains.catalogue import DOMAINS, GYMNASIUM, as_simulator, make_simulator
 from basisforge.foundation.errors import InputError, choices
 from basisforge.logs.options import LogOptions
 
@@ -41,9 +41,9 @@ def simulator_from(options: Mapping[str, Any] | None) -> "Simulator | None":
     return None if options is None else make_simulator(**options)
 
 
-def environment(env: "str | Simulator | None") -> "Simulator | None":
+def environment(env: Any) -> "Simulator | None":
     """Return the simulator that an `env` argument names, or is."""
-    return make_simulator(gymnasium=env) if isinstance(env, str) else env
+    return None if env is None else as_simulator(env)
 
 
 def simulator_modules(options: Mapping[str, Any] | None, simulator: Any) -> list[str]:

@@ -15,6 +15,7 @@ from basisforge.foundation.hdf5 import Group, save_file
 from basisforge.policy.greedy import best_actions
 from basisforge.policy.protocol import Policy
 from basisforge.policy.support import Support
+from basisforge.transitions.data import Transitions
 from basisforge.transitions.digests import EpisodeDigests
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.origin import LogOrigin
@@ -54,6 +55,9 @@ class LinearPolicy(Policy):
     learned_from: EpisodeDigests | Format1Split | None = None
     # The same learner's policies from half of the episodes and a quarter, which the rest can judge.
     earlier: tuple["LinearPolicy", ...] = ()
+    added: Transitions | None = (
+        None  # the steps of further rounds, which its own file does not hold
+    )
     diagnostics: Group = field(default_factory=Group)  # how learning went, such as MHPI's chain
     provenance: Mapping[str, Any] = field(default_factory=dict)  # the settings and seed used
 
@@ -113,4 +117,5 @@ class LinearPolicy(Policy):
             learned_from=self.learned_from and Group(self.learned_from._asdict()),
             earlier=Group({str(place): each.to_tree() for place, each in enumerate(self.earlier)}),
             rules=self.rules,
+            added=None,
         )

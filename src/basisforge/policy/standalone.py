@@ -93,6 +93,11 @@ def _radial_basis(layer: Any, values: list[float]) -> list[float]:
     return values[: layer["kept"]] + [math.exp(-distance) for distance in distances]
 
 
+def _rectifiers(layer: Any, values: list[float]) -> list[float]:
+    sums = _linear(layer, [max(value, 0.0) for value in values])
+    return [1.0, *(max(x + bias, 0.0) for x, bias in zip(sums, layer["bias"], strict=True))]
+
+
 def _leaves(layer: Any, values: list[float]) -> list[float]:
     node = 0
     while node >= 0:
@@ -103,6 +108,7 @@ def _leaves(layer: Any, values: list[float]) -> list[float]:
 _LAYERS = {
     "Leaves": _leaves,
     "Linear": _linear,
+    "Rectifiers": _rectifiers,
     "LogicalFeatures": _logical,
     "Indicators": _indicators,
     "ActiveWeights": _active_weights,

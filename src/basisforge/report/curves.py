@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from basisforge.foundation.arrays import Array
 from basisforge.report.results import METRIC_NAMES, Results
 from basisforge.report.style import Drawing, colour, marker, panels, shortened
 
+_COSTS = ("features", "size", "card_size", "simulator_steps", "seconds")
+_POINTS = 25
+
 
 def performance_figure(results: Results) -> Iterator[Drawing]:
-    metrics = [name for name in results.metrics if name not in ("features", "size", "seconds")][:3]
+    metrics = [name for name in results.metrics if name not in _COSTS][:3]
     if not metrics:
         return
     labels = [shortened(method.label) for method in results.methods]
@@ -53,3 +57,27 @@ def _rows(axes: Axes, metric: str, results: Results) -> None:
         axes.plot(mean, row, marker(method.colour), color=ink)
     axes.set(xlabel=METRIC_NAMES[metric], ylim=(len(results.methods) - 0.4, -0.6))
     axes.locator_params(axis="x", nbins=5)
+
+
+def learning_figure(results: Results) -> Iterator[Drawing]:
+    if not (methods := [method for method in results.methods if method.curves]):
+        return
+    figure, (axes,) = panels(1, 6, 2.9 + 0.2 * (len(methods) // 3))
+    for method in methods:
+        marks = np.linspace(0, min(curve[-1, 0] for curve in method.curves), _POINTS + 1)
+        runs = np.array([_mean_returns(curve, marks) for curve in method.curves])
+        ink, label = colour(method.colour), shortened(method.label)
+        axes.plot(marks[1:], runs.T, color=ink, alpha=0.25, linewidth=0.7)
+        axes.plot(marks[1:], np.median(runs, axis=0), color=ink, label=label)
+    axes.set(xlabel="Simulator steps, with the first sample's", ylabel="Return", xlim=(0, None))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    figure.legend(loc="outside lower center", ncols=3)
+    caption = "Returns while collecting, random actions included: each run, and their median."
+    yield Drawing("learning", caption, figure)
+
+
+def _mean_returns(curve: Array, marks: Array) -> Array:
+    """Return the mean return of the episodes under way between each two marks."""
+    steps, returns = curve.T
+    areas = np.r_[0, np.cumsum(np.diff(steps, prepend=0) * returns)]
+    return np.diff(np.interp(marks, np.r_[0, steps], areas)) / np.diff(marks)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from basisforge.domains.simulator import Simulator
+from basisforge.foundation.arrays import Array
 from basisforge.foundation.intervals import Interval, mean_interval
 from basisforge.policy.linear import LinearPolicy
 from basisforge.transitions.data import Transitions
@@ -24,9 +25,19 @@ METRIC_NAMES = {
     "bellman_error": "Bellman error",
     "features": "Features",
     "size": "Size",
+    "card_return": "Card's return",
+    "card_size": "Card's size",
+    "simulator_steps": "Steps spent",
     "seconds": "Seconds",
 }
-_SIGNED = ("gain", "value", "logged_value", "exact_return", "return")
+_SIGNED = ("gain", "value", "logged_value", "exact_return", "return", "card_return")
+
+
+class Swept(NamedTuple):
+    """A method's place in a sweep."""
+
+    label: str  # as the config has it
+    values: Mapping[str, Any]  # by option
 
 
 @dataclass
@@ -40,6 +51,12 @@ class Method:
     policies: list[LinearPolicy] = field(
         default_factory=list
     )  # at the largest size, if they were learned
+
+    swept: Swept | None = None
+    troubles: list[str] = field(default_factory=list)  # of the runs that learned nothing
+    curves: list[Array] = field(
+        default_factory=list
+    )  # each run's returns by steps, as it collected
 
     def interval(self, metric: str, size: int) -> Interval:
         interval = mean_interval(self.scores[metric][size])
@@ -62,5 +79,9 @@ class Results(NamedTuple):
     def metrics(self) -> list[str]:
         """The metrics to show, of those that every method has."""
         names = [name for name in METRIC_NAMES if all(name in m.scores for m in self.methods)]
-        sampled = ("return", "steps", "success") if "exact_return" in names else ()
-        return [name for name in names if name not in sampled]
+        hidden = ["return", "steps", "success"] if "exact_return" in names else []
+        if "card_size" in names and all(
+            m.scores["card_size"] == m.scores["size"] for m in self.methods
+        ):
+            hidden += ["card_return", "card_size"]
+        return [name for name in names if name not in hidden]

@@ -1,5 +1,6 @@
 """An experiment's numbers, as plain data for the page."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def experiment_summary(results: Results) -> dict[str, Any]:
                 if (card := card_of(next(iter(method.policies), None)))
                 else None,
                 "against": method.against,
+                "troubles": Counter(method.troubles),
                 "chain": _chain_summary(method),
                 "settings": method.settings,
             }

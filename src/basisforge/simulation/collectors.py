@@ -1,12 +1,14 @@
 """Collecting a sample of transitions from a simulator."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 
+from basisforge.domains.catalogue import as_simulator
 from basisforge.domains.chance import episode_seeds
-from basisforge.domains.simulator import Simulator, check_simulator, loop_for
+from basisforge.domains.simulator import Simulator, loop_for
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.maps import Actor
 from basisforge.features.primitives import features_for, primitive_features
@@ -14,6 +16,7 @@ from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
 from basisforge.policy.linear import LinearPolicy
+from basisforge.simulation.explorer import Explorer
 from basisforge.simulation.recording import Tape, record_episode
 from basisforge.simulation.samples import Samples
 from basisforge.simulation.sarsa import EPSILON, Sarsa, learning_rate
@@ -24,11 +27,13 @@ MAX_DRAWS = 2_000
 _PILOT_STEPS, _PILOT_BUCKETS = 2_000, 10
 
 
-def collect(simulator: Simulator, *, seed: int = 0, **samples: Any) -> Transitions:
+def collect(
+    simulator: Simulator | gymnasium.Env[Any, Any], *, seed: int = 0, **samples: Any
+) -> Transitions:
     """Draw one sample of transitions.
 
     Args:
-        simulator: from `make_simulator`.
+        simulator: from `make_simulator`, or a Gymnasium environment.
         seed: the same one gives the same sample.
         samples: the options of a config's `samples`, with one size: `steps` or `episodes`, and
             `collector`, `until_goal` or `horizon`. The rest come from the domain.
@@ -40,7 +45,7 @@ def collect(simulator: Simulator, *, seed: int = 0, **samples: Any) -> Transitio
         >>> len(basisforge.collect(basisforge.make_simulator("pendulum"), steps=500))
         500
     """
-    check_simulator(simulator)
+    simulator = as_simulator(simulator)
     settings = Samples(**samples).for_source(simulator.samples)
     if len(settings.sizes) != 1:
         raise InputError("collect takes one sample size")
@@ -51,7 +56,10 @@ def collect(simulator: Simulator, *, seed: int = 0, **samples: Any) -> Transitio
         if features is not None:
             weights = np.zeros((len(simulator.observed_schema().actions), features.k))
             sarsa = Sarsa(features.actor(weights), simulator.gamma, 1.0)
-        sample = record(simulator, settings, rng, sarsa and sarsa.actor, sarsa)
+        if settings.collector == "explore":
+            sample = explore(simulator, settings, rng)
+        else:
+            sample = record(simulator, settings, rng, Behaviour(sarsa and sarsa.actor, sarsa))
         if not settings.until_goal or sample.terminated.any():
             source = {"simulator": type(simulator).__name__, **simulator.model_dump(mode="json")}
             origin = {"source": source, "samples": settings.model_dump(), "seed": seed}
@@ -62,20 +70,30 @@ def collect(simulator: Simulator, *, seed: int = 0, **samples: Any) -> Transitio
     )
 
 
+class Behaviour(NamedTuple):
+    """ε-greedy for an actor, or uniformly random without one."""
+
+    actor: Actor | None = None
+    sarsa: Sarsa | None = None
+    epsilon: float = EPSILON
+    longest_hold: int = 1  # of a random action
+
+
 def record(
     simulator: Simulator,
     settings: Samples,
     rng: np.random.Generator,
-    actor: Actor | None = None,
-    sarsa: Sarsa | None = None,
+    behaviour: Behaviour = Behaviour(),  # noqa: B008
     schema: Schema | None = None,
 ) -> Transitions:
-    """Return episodes that are ε-greedy for `actor`, or uniformly random without one."""
+    """Return a behaviour's episodes, or as much of them as the simulator's budget has room for."""
     schema = schema or simulator.observed_schema()
-    dynamics, actions = simulator.connect(schema), len(schema.actions)
-    loop, size = loop_for(dynamics, record_episode), settings.sizes[0]
+    actor, sarsa, epsilon, hold = behaviour
+    dynamics = actor if isinstance(actor, Explorer) else simulator.connect(schema)
+    actions, size = len(schema.actions), settings.sizes[0]
+    loop = loop_for(dynamics, record_episode)
     horizon = settings.horizon or simulator.horizon
-    remaining = size if settings.unit == "steps" else size * horizon
+    remaining = simulator.meter.granted(size if settings.unit == "steps" else size * horizon)
     tape = Tape.blank(min(horizon, remaining), simulator.new_state(), actions)
     scratch = (np.zeros(actions), np.empty(actions, bool))
     seeds = episode_seeds(rng, 2)
@@ -85,9 +103,12 @@ def record(
             seeds = episode_seeds(rng, 2048).reshape(-1, 2)
         learner = sarsa and sarsa._replace(rate=learning_rate(episode + 1))
         limit, pair = min(horizon, remaining), seeds[episode % 1024]
-        steps, terminated = loop(dynamics, actor, learner, EPSILON, pair, limit, tape, *scratch)
+        steps, terminated = loop(
+            dynamics, actor, learner, epsilon, hold, pair, limit, tape, *scratch
+        )
         pieces.append([column[: steps + 1].copy() for column in tape])
         ends.append((steps, terminated))
+        simulator.meter.spend(steps)
         if (remaining := remaining - steps) == 0:
             break
     whole = Tape(*map(np.concatenate, zip(*pieces, strict=True)))
@@ -131,16 +152,34 @@ def _sarsa_features(simulator: Simulator, rng: np.random.Generator) -> LogicalFe
     return primitive_features(pilot.with_true_state(), _PILOT_BUCKETS)
 
 
+def explore(
+    simulator: Simulator,
+    settings: Samples,
+    rng: np.random.Generator,
+    known: Transitions | None = None,
+) -> Transitions:
+    """Return the explorer's episodes. It may go on from a sample that is `known` already."""
+    schema = known.schema if known and not known.true_schema else simulator.state_schema()
+    length = 1 if settings.unit == "steps" else settings.horizon or simulator.horizon
+    explorer = Explorer(simulator.connect(schema), schema, settings.sizes[0] * length)
+    if known:
+        explorer.recall(known.with_true_state() if known.true_schema else known)
+    return record(simulator, settings, rng, Behaviour(explorer), known.schema if known else None)
+
+
 def follow(
     policy: LinearPolicy,
     simulator: Simulator,
     episodes: int,
     horizon: int,
     rng: np.random.Generator,
+    epsilon: float = EPSILON,
+    longest_hold: int = 1,
 ) -> Transitions:
     """Return episodes that are ε-greedy for a policy, in the schema that it observes."""
     actor = simulator.actor(policy, int(episode_seeds(rng, 1)[0]))
+    behaviour = Behaviour(actor, None, epsilon, longest_hold)
     sample = record(
-        simulator, Samples(episodes=[episodes], horizon=horizon), rng, actor, None, policy.schema
+        simulator, Samples(episodes=[episodes], horizon=horizon), rng, behaviour, policy.schema
     )
     return sample if policy.schema == sample.schema else sample.with_true_state()

@@ -3,15 +3,17 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import Env
 
+from basisforge.domains.catalogue import as_simulator
 from basisforge.domains.chance import episode_seeds, uniform
+from basisforge.domains.meter import OutOfSteps
 from basisforge.domains.simulator import (
     RUNNING,
     TERMINATED,
     Dynamics,
     Episodes,
     Simulator,
-    check_simulator,
     is_compiled,
     loop_for,
 )
@@ -54,7 +56,15 @@ class Rollouts:
         starts = self._no_starts if starts is None else starts
         limit = self.simulator.horizon
         rules = min(horizon or limit, limit), self._gamma, tolerance
-        self.spent += loop(self._dynamics, actor, guard, seeds, starts, *rules, *self._scratch, out)
+        meter = self.simulator.meter
+        room = meter.granted(len(seeds) * rules[0])
+        steps, whole = loop(
+            self._dynamics, actor, guard, seeds, starts, room, *rules, *self._scratch, out
+        )
+        self.spent += steps
+        meter.spend(steps)
+        if not whole:
+            raise OutOfSteps
         return Episodes(out[0], out[1], out[2], out[3] > 0)
 
 
@@ -76,7 +86,7 @@ class _Asking(NamedTuple):
 
 def simulate(
     policy: PolicyLike,
-    simulator: Simulator,
+    simulator: Simulator | Env[Any, Any],
     episodes: int = 100,
     seed: int = 0,
     gamma: float | None = None,
@@ -85,7 +95,7 @@ def simulate(
 
     Args:
         policy: a policy, its file, or a function of one observation by column names.
-        simulator: from `make_simulator`.
+        simulator: from `make_simulator`, or a Gymnasium environment.
         episodes: how many to run.
         seed: policies that are given the same one meet the same luck.
         gamma: the discount of `values`. By default the policy's own, or else the simulator's.
@@ -99,7 +109,7 @@ def simulate(
         >>> bool(basisforge.simulate(rule, cart, episodes=5).returns.mean() > 200)
         True
     """
-    check_simulator(simulator)
+    simulator = as_simulator(simulator)
     checked("episodes", episodes, Count)
     found = in_own_terms(policy, simulator.observed_schema())
     if gamma is None:
@@ -115,6 +125,7 @@ def _roll_out(
     guard: Guard | None,
     seeds: Array,
     starts: Array,
+    room: int,
     horizon: int,
     gamma: float,
     tolerance: float,
@@ -122,7 +133,8 @@ def _roll_out(
     legal: Array,
     values: Array,
     out: Array,
-) -> int:
+) -> tuple[int, bool]:
+    """Return the steps taken, and whether there was `room` for every episode to end."""
     spent = 0
     for episode, seed in enumerate(seeds):
         dynamics.reset(state, seed)
@@ -131,6 +143,8 @@ def _roll_out(
                 state[i] = starts[episode, i]
         total, value, discount, t, ending = 0.0, 0.0, 1.0, 0, RUNNING
         while ending == RUNNING and t < horizon:
+            if spent + t == room:
+                return room, False
             dynamics.legal(state, legal)
             if guard is not None:
                 guard.narrow(state, legal)
@@ -144,4 +158,4 @@ def _roll_out(
         out[0, episode], out[1, episode] = total, value
         out[2, episode], out[3, episode] = t, ending == TERMINATED
         spent += t
-    return spent
+    return spent, True

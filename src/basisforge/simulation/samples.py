@@ -25,8 +25,9 @@ class Samples(Settings):
     """Sample sizes in steps. Each is collected and learned from separately."""
     episodes: Sizes | None = None
     """Sample sizes in episodes, in place of `steps`."""
-    collector: Literal["random", "sarsa"] = "random"
-    """Uniformly random legal actions, or the MHPI paper's SARSA on the primitives."""
+    collector: Literal["random", "sarsa", "explore"] = "random"
+    """Uniformly random legal actions, the MHPI paper's SARSA on the primitives, or an explorer that
+    goes where it has not been and then toward reward, which is the default for Gymnasium."""
     until_goal: bool = False
     """Draw the whole sample again until one of its episodes terminates."""
     horizon: Count | None = None

@@ -13,7 +13,7 @@ from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import in_own_terms
 from basisforge.simulation.collectors import collect
-from basisforge.simulation.metrics import learning_metrics, simulated_metrics
+from basisforge.simulation.metrics import card_metrics, learning_metrics, simulated_metrics, trouble
 from basisforge.simulation.model_errors import model_errors
 from basisforge.stages.judge import evaluate
 from basisforge.transitions.data import Transitions
@@ -33,9 +33,15 @@ def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[
     log = open_transitions(sample_file) if batch.size is None else None
     schema = log.schema if log or not simulator else simulator.observed_schema()  # type: ignore[union-attr]
     policy, metrics = in_own_terms(given.policy, schema), dict[str, float]()
-    scores = {"run": number, "samples": log.total_steps if log else batch.size, "metrics": metrics}
+    scores: dict[str, Any] = {"run": number, "samples": log.total_steps if log else batch.size, "metrics": metrics}
     if simulator is not None:
         metrics |= simulated_metrics(policy, simulator, job.episodes, seed)
+        if isinstance(policy, LinearPolicy) and policy.readable:
+            metrics |= card_metrics(policy, simulator, job.episodes, seed)
+        elif isinstance(policy, Card):
+            metrics |= {"card_return": metrics["return"], "card_size": policy.size}
+        if isinstance(policy, LinearPolicy) and not log:
+            scores["trouble"] = trouble(policy, open_transitions(sample_file), simulator, seed)
         if job.model_errors and isinstance(policy, LinearPolicy) and not isinstance(policy, Card):
             # The theory's errors are on a second sample, drawn as the first one was.
             second = derive_seed(batch.seed, batch.experiment, batch.size_name, number, "held out")

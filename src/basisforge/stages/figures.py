@@ -15,7 +15,7 @@ from basisforge.policy.matching import in_own_terms
 from basisforge.report.experiment import experiment_figures
 from basisforge.report.log_figures import log_figures
 from basisforge.report.log_summary import log_summary
-from basisforge.report.results import Method, Results
+from basisforge.report.results import Method, Results, Swept
 from basisforge.report.style import save_figures
 from basisforge.report.tables import experiment_summary
 from basisforge.stages.metrics import read_scores
@@ -27,11 +27,15 @@ def run(job: FiguresJob, _: Resources) -> None:
     methods = {
         label: Method(label, folder_name(label), job.colours[label]) for label in outline.methods
     }
+    for label, (name, values) in outline.sweeps.items():
+        methods[label].swept = Swept(name, values)
     verdicts: dict[str, Any] = {}
     for label, scores in read_scores(job.output, outline):
         verdicts.setdefault(label, scores.get("verdict"))
         if scores["run"] == 0:  # and last at the largest size
             methods[label].against = scores.get("against")
+        if scores.get("trouble") and scores["samples"] == outline.sizes[-1]:
+            methods[label].troubles.append(scores["trouble"])
         for metric, value in scores["metrics"].items():
             by_size = methods[label].scores.setdefault(metric, {})
             by_size.setdefault(scores["samples"], []).append(value)
@@ -59,13 +63,15 @@ def run(job: FiguresJob, _: Resources) -> None:
 
 
 def _load_policies(job: FiguresJob, methods: dict[str, Method]) -> None:
-    """Chains are pooled over the runs. Of any other learner the first run is shown."""
+    """Chains and learning curves are pooled over the runs. Otherwise the first run is shown."""
     for label, size, key, runs in job.experiment.batches():
         method, folder = methods[label], Plan(job.output).result("learn", key)
         if given := job.experiment.methods[label]:
             method.settings = vars(given)
         elif size == job.experiment.sizes[-1]:
             for number in runs:
-                if not method.policies or method.policies[0].chain:
-                    method.policies.append(load_policy(run_file(folder, number)))
+                if not method.policies or method.policies[0].chain or method.curves:
+                    method.policies.append(policy := load_policy(run_file(folder, number)))
+                    if len(curve := policy.diagnostics.get("curve", ())):
+                        method.curves.append(curve)
             method.settings = method.policies[0].provenance["settings"]

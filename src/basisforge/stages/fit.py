@@ -8,6 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from gymnasium import Env
+
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.verdict import Verdict
 from basisforge.foundation.errors import InputError
@@ -74,7 +76,7 @@ def fit(
     learner: str | Learner = "auto",
     seed: int | None = None,
     *,
-    env: str | Simulator | None = None,
+    env: str | Simulator | Env[Any, Any] | None = None,
     max_features: int | None = None,
     seconds: float | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -87,7 +89,7 @@ def fit(
         gamma: the discount for each step. By default 0.99.
         learner: a name, as in a config, or a learner with its options set.
         seed: seeds every random choice. By default 0.
-        env: a Gymnasium id, or a simulator, in which to compare and to test policies.
+        env: a Gymnasium environment, its id or a simulator, to compare and test policies in.
         max_features: caps a card's numbers, or another learner's rules or features.
         seconds: caps the search's time.
         settings: any other options of the learner.

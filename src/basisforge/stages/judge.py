@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, cast
 
+from gymnasium import Env
+
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.gain import LogJudge
 from basisforge.estimation.groups import group_verdicts
@@ -29,7 +31,7 @@ def evaluate(
     against: PolicyLike | None = None,
     gamma: float | None = None,
     *,
-    env: str | Simulator | None = None,
+    env: str | Simulator | Env[Any, Any] | None = None,
     episodes: int = 100,
     seed: int = 0,
     **options: Any,
@@ -43,7 +45,8 @@ def evaluate(
         log: a path, a pandas or Polars DataFrame, or Transitions.
         against: another policy to compare with, in place of the logged decisions.
         gamma: the discount for each step. By default the policy's own, or else 0.99.
-        env: a Gymnasium id, or a simulator, in which to run the policies. A log is then optional.
+        env: a Gymnasium environment, its id or a simulator, to run the policies in. A log is then
+            optional.
         episodes: how many to simulate.
         seed: seeds every random choice.
         options: the log's, over those that the policy remembers of its own log.

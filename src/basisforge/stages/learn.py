@@ -71,5 +71,9 @@ def _learn_runs(job: LearnJob, work: Path, numbers: Sequence[int]) -> None:
         else:
             policy = learner.fit(sample, simulator)
         # Saved outside `done`, so that a killed job leaves no scratch file among the results.
-        policy.save(latest := work / f"run-{number}.latest")
+        latest = work / f"run-{number}.latest"
+        if policy.added:
+            policy.added.save(latest)
+            latest.replace(work / "done" / f"added-{number}.h5")
+        policy.save(latest)
         latest.replace(run_file(work / "done", number))

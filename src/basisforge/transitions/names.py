@@ -5,10 +5,13 @@ An exported `policy.py` holds this code too, so it may use only the standard lib
 
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from basisforge.transitions.cells import cell_code, label_index
+
+_WORD_FLAGS = 64
 
 
 def name_key(name: object) -> str:
@@ -20,7 +23,8 @@ def find_name(name: str, among: Iterable[Any]) -> Any:
     """Return the entry with exactly this name, or else with it spelled another way, or None."""
     if name in among:
         return name
-    found = [other for other in among if name_key(other) == name_key(name)]
+    key = name_key(name)
+    found = [other for other in among if name_key(other) == key]
     if len(found) > 1:
         raise ValueError(f"{name!r} could be the column {found[0]!r} or {found[1]!r}")
     return found[0] if found else None
@@ -31,16 +35,15 @@ def cells_in_order(observation: Any, columns: Sequence[str]) -> list[Any]:
     named = by_name(observation)
     if named is None:
         return flat(observation)
+    if any(column not in named for column in columns):
+        named = {**dict(_spread(named)), **named}
     found = [find_name(column, named) for column in columns]
-    if None in found:
-        named = dict(_spread(observation if isinstance(observation, Mapping) else named))
-        found = [find_name(column, named) for column in columns]
     if None not in found:
         return [named[name] for name in found]
     numbered = all(re.fullmatch(r"observation(_\d+)*", column) for column in columns)
-    unnamed = numbered or list(named) == list(range(len(named)))
+    unnamed = numbered or all(isinstance(name, int) for name in named)
     if unnamed and found.count(None) == len(found) and not isinstance(observation, Mapping):
-        return flat(named.values())
+        return flat((by_name(observation) or {}).values())
     raise ValueError(f"the observation lacks the column {columns[found.index(None)]!r}")
 
 
@@ -52,10 +55,18 @@ def _spread(item: Any, name: str = "") -> Iterator[tuple[Any, Any]]:
     elif isinstance(item, tuple):
         for place, part in enumerate(item):
             yield from _spread(part, f"{name}_{place}")
+    elif isinstance(item, str):
+        yield from [(name, item), *word_flags(name, item)]
     elif len(values := flat(item)) == 1:
         yield name, values[0]
     else:
         yield from ((f"{name}_{place}", value) for place, value in enumerate(values))
+
+
+def word_flags(name: str, text: str) -> list[tuple[str, bool]]:
+    """Return an environment's text as flags, by hashing its words (Weinberger and others, 2009)."""
+    found = {zlib.crc32(word.encode()) % _WORD_FLAGS for word in re.findall(r"\w+", text.lower())}
+    return [(f"{name}_word_{place}", place in found) for place in range(_WORD_FLAGS)]
 
 
 def by_name(row: Any) -> Mapping[Any, Any] | None:

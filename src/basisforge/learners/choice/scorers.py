@@ -1,6 +1,7 @@
 """Scorers: what a search asks of a policy, whether it is simulated or estimated from a log."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from basisforge.domains.chance import episode_seeds
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.seeds import stream
+from basisforge.learners.choice.race import race
 from basisforge.policy.protocol import Policy
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.transitions.data import Transitions
@@ -45,6 +47,8 @@ class Scorers(NamedTuple):
         None  # an error that the terms' scatter does not show
     )
     ceiling: float = np.inf  # no validation episode can return more
+    # Under a budget, what takes the place of screening and validation.
+    race: Callable[[Sequence[Policy]], dict[int, Array]] | None = None
 
     @classmethod
     def simulated(
@@ -63,9 +67,10 @@ class Scorers(NamedTuple):
         )
         along, last = sample.rewards_by_ending()
         step, horizon = along.max(initial=0), rollouts.simulator.horizon
-        return cls(
-            search, screening, validation, None, (horizon - 1) * step + last.max(initial=step)
-        )
+        ceiling = (horizon - 1) * step + last.max(initial=step)
+        settle = partial(race, rollouts=rollouts, seeds=validation.seeds)
+        limited = rollouts.simulator.meter.is_limited
+        return cls(search, screening, validation, None, ceiling, settle if limited else None)
 
 
 def search_horizon(transitions: Transitions) -> int:
@@ -87,6 +92,10 @@ def choose(policies: Sequence[Policy], scorers: Scorers, errors: float = 1.0) ->
         return scores
 
     places = list(range(len(policies)))
+    if scorers.race and len(policies) > 1:
+        if not (last := scorers.race(policies)):
+            return 0
+        return list(last)[first_near_best(list(last.values()), errors, np.zeros(len(last)))]
     if len(policies) > _SHORTLIST:
         means = np.mean(scored(scorers.screening, places, _SHORTLIST - 1), axis=1)
         places = sorted({0, *np.argsort(-means, kind="stable")[: _SHORTLIST - 1].tolist()})

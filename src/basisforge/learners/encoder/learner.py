@@ -1,7 +1,6 @@
 """The linear encoder: Algorithm 1, with its choices made on validation data."""
 
 from basisforge.domains.simulator import Simulator
-from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
 from basisforge.learners.choice.validation import best_solution, prediction_errors
@@ -9,7 +8,6 @@ from basisforge.learners.encoder.encodings import Choice, Encodings
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.settings import EncoderSettings
 from basisforge.policy.linear import LinearPolicy
-from basisforge.simulation.collectors import follow
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
@@ -27,17 +25,9 @@ class LinearEncoder(EncoderSettings):
     """
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
-        if self.new_episodes and simulator is None:
-            raise InputError("`new_episodes` needs a simulator")
-        rng = stream(self.seed, "episodes")
         choices = self._ranked_choices(transitions)
         policy = None
         for _ in range(self.updates):
-            if policy and simulator and self.new_episodes:
-                horizon = max(100, transitions.longest)
-                transitions = transitions.joined(
-                    follow(policy, simulator, self.new_episodes, horizon, rng)
-                )
             encodings = Encodings(self, transitions, policy)
             training = self.training(transitions, simulator)
             compares = self.validate_iterations or len(choices) > 1

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from basisforge.foundation.settings import Count, NonNegative, Positive, Whole
+from basisforge.foundation.settings import Count, NonNegative, Positive
 from basisforge.learners.base import Learner
 
 Size = Annotated[Count, Field(le=2000)]
@@ -38,8 +38,6 @@ class EncoderSettings(Learner):
     """λ of the closed form."""
     updates: Count = 1
     """τ: how often the encoder is learned, each time for the latest greedy policy."""
-    new_episodes: Whole = 0
-    """ε-greedy episodes of the latest policy, added before each further update."""
     products: bool | None = None
     """Use a code for each part and their products. By default validation data decides."""
     ridge: Positive = 1.0
@@ -49,8 +47,6 @@ class EncoderSettings(Learner):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.new_episodes and self.updates == 1:
-            raise ValueError("`new_episodes` come between updates, so `updates` must be at least 2")
         if self.shared and not self._is_plain:
             raise ValueError(
                 "`rank`, `method` and `updates` are for an encoder that is not `shared`"

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from basisforge.domains.meter import Meter
 from basisforge.features.logical import Condition, Rule
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import loading, save_file
@@ -21,25 +22,22 @@ Evaluate = Callable[[Representation], Candidate]
 
 
 class Checkpoint:
-    """Stands in for `evaluate`, and keeps count of the simulator steps that replays stand for."""
+    """Stands in for `evaluate`, and counts the simulator steps behind a replay as spent."""
 
     def __init__(
-        self, path: Path, owner: str, seconds: float, evaluate: Evaluate, spent: Callable[[], int]
+        self, path: Path, owner: str, seconds: float, evaluate: Evaluate, meter: Meter
     ) -> None:
         self._path, self._owner, self._seconds = path, owner, seconds
-        self._evaluate, self._spent, self._replayed = evaluate, spent, 0
+        self._evaluate, self._meter = evaluate, meter
         self._done = self._load() if path.exists() else {}
         self._saved = time.monotonic()
 
-    def spent(self) -> int:
-        return self._spent() + self._replayed
-
     def __call__(self, state: Representation) -> Candidate:
         if state in self._done:
-            self._replayed += self._done[state][1]
+            self._meter.spend(self._done[state][1])
         else:
-            before = self._spent()
-            self._done[state] = self._evaluate(state), self._spent() - before
+            before = self._meter.spent
+            self._done[state] = self._evaluate(state), self._meter.spent - before
             if time.monotonic() - self._saved > self._seconds:
                 self._save()
                 self._saved = time.monotonic()

@@ -1,14 +1,14 @@
 """The MHPI learner."""
 
+from contextlib import suppress
+
+from basisforge.domains.meter import OutOfSteps
 from basisforge.domains.simulator import Simulator
-from basisforge.foundation.seeds import stream
 from basisforge.learners.choice.comparison import in_simulator
-from basisforge.learners.choice.scorers import search_horizon
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.learners.mhpi.simulated import Budget, simulated_scoring
 from basisforge.policy.linear import LinearPolicy
-from basisforge.simulation.collectors import follow
 from basisforge.transitions.data import Transitions
 
 _LOG_PROPOSALS = 150
@@ -32,15 +32,14 @@ class MHPI(MHPISettings):
             settings = self.over({"proposals": _LOG_PROPOSALS})
             return search(settings, self.comparison(training, None), Budget())
         scorers, rollouts, budget = simulated_scoring(self, transitions, simulator)
-        policy = search(self, in_simulator(training, scorers, rollouts), budget)
-        if not self.reuse_rollouts:
-            return policy
-        rng = stream(self.seed, "rollouts")
-        more = follow(policy, simulator, self.reuse_rollouts, search_horizon(transitions), rng)
-        second = self.checkpoint and self.checkpoint.with_stem(f"{self.checkpoint.stem}-second")
-        again = self.model_copy(update={"reuse_rollouts": 0, "checkpoint": second}).learn(
-            transitions.joined(more), simulator
+        if budget is not None:
+            with suppress(OutOfSteps):
+                return search(self, in_simulator(training, scorers, rollouts), budget)
+        # Too few steps to score the chain: the sample does that, and rollouts settle its finalists.
+        screening = self.comparison(training, None)
+        screening = screening._replace(scorers=screening.scorers._replace(race=scorers.race))
+        return search(
+            self.over({"proposals": _LOG_PROPOSALS, "finalists": 4}).for_round(0),
+            screening,
+            Budget(),
         )
-        again.diagnostics["simulator_steps"] += policy.diagnostics["simulator_steps"] + len(more)
-        again.diagnostics["added_steps"] = len(more)
-        return again

@@ -1,13 +1,13 @@
 """One MHPI search, from its settings to the chosen policy."""
 
 import itertools
-import math
 import time
 from dataclasses import replace
 from random import Random
 
 import numpy as np
 
+from basisforge.domains.meter import Meter, OutOfSteps
 from basisforge.estimation.holdout import fingerprint
 from basisforge.features.logical import Condition
 from basisforge.features.primitives import operands, primitive_features
@@ -40,13 +40,13 @@ def search(settings: MHPISettings, comparison: Comparison, budget: Budget) -> Li
     nodes = operands(primitives, transitions.schema, settings.thresholds)
     recipes = chain_recipes(settings, comparison, primitives)
     # Scoring each of fitted Q's many iterations pays only where scores are cheap.
-    cheap = simulated and budget.limit == math.inf
+    meter = budget.meter or Meter()
+    cheap = simulated and not meter.is_limited
     candidates = Candidates(training, primitives, list(recipes.values()), scorers.search, cheap)
     if settings.checkpoint:
         owner = f"{fingerprint(transitions)} {settings.model_dump_json()}"
         where = settings.checkpoint, owner, settings.checkpoint_seconds
-        candidates.evaluator = saving = Checkpoint(*where, candidates.evaluate, budget.spent)
-        budget = budget._replace(spent=saving.spent)
+        candidates.evaluator = Checkpoint(*where, candidates.evaluate, meter)
     settings = settings.over({"finalists": 60 if cheap else 20})
     suggest = error_suggestions(candidates, nodes) if settings.informed else None
     caps = settings.max_rules, settings.max_depth
@@ -70,7 +70,7 @@ def search(settings: MHPISettings, comparison: Comparison, budget: Budget) -> Li
         estimator=estimator,
         converged=best.converged,
         evaluations=len(candidates.known),
-        simulator_steps=budget.spent(),
+        simulator_steps=meter.spent,
         solver=solver,
         solver_gamma=solver_gamma,
         smoothing=smoothing,
@@ -107,8 +107,13 @@ def _run_chains(
     chains = [metropolis_hastings(posterior, proposal, Random(seed), start) for seed in seeds]
     steps = []
     for _ in progress(range(settings.proposals), "MHPI proposals"):
-        steps.append([next(chain) for chain in chains])
-        if budget.spent() >= budget.limit or time.perf_counter() > budget.deadline:
+        try:
+            steps.append([next(chain) for chain in chains])
+        except OutOfSteps:
+            if not steps:
+                raise
+            break
+        if time.perf_counter() > budget.deadline:
             break
     return steps
 

@@ -70,10 +70,6 @@ class MHPISettings(Learner):
     starts: Literal["reset", "mixed", "sampled"] | None = None
     """Where they start: as the simulator resets, in sampled states, or half each (the default,
     where the simulator's state can be set)."""
-    budget: Count | None = None
-    """Simulator steps after which the chains stop. By default 400,000 for a Python simulator."""
-    reuse_rollouts: Whole = 0
-    """Add so many ε-greedy rollouts of the chosen policy to the sample, and search again."""
     choose: Literal["validation", "posterior", "score"] = "validation"
     """The smallest finalist that does as well as any on fresh episodes, the most probable sample
     (the paper's equation 1), or the sample with the best score."""
@@ -97,3 +93,7 @@ class MHPISettings(Learner):
 
     def for_less_data(self, policy: LinearPolicy) -> Self:
         return self.model_copy(update={"checkpoint": None})
+
+    def for_round(self, steps: int) -> Self:
+        own = self.checkpoint and self.checkpoint.with_stem(f"{self.checkpoint.stem}-{steps}")
+        return self.model_copy(update={"checkpoint": own})

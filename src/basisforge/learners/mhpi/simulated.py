@@ -1,10 +1,10 @@
 """Scoring MHPI's candidates in a simulator."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 from basisforge.domains.chance import episode_seeds
+from basisforge.domains.meter import Meter
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.seeds import stream
@@ -13,21 +13,23 @@ from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.transitions.data import Transitions
 
-_PYTHON_BUDGET = 400_000
+_FOR_CHAINS = 0.75  # of a budget. The rest is for their finalists.
+_LEAST_SCORES = 10  # that a budget must have room for, or no chain could begin
 
 
 class Budget(NamedTuple):
-    """Simulator steps: how many are spent, and when to stop."""
+    """When the chains stop."""
 
-    spent: Callable[[], int] = lambda: 0
-    limit: float = math.inf
+    meter: Meter | None = None  # of the steps behind their scores
     deadline: float = math.inf  # by `time.perf_counter`
 
 
 def simulated_scoring(
     settings: MHPISettings, transitions: Transitions, simulator: Simulator
-) -> tuple[Scorers, Rollouts, Budget]:
-    rollouts = Rollouts(simulator, transitions.schema)
+) -> tuple[Scorers, Rollouts, Budget | None]:
+    """The budget is None where the simulator's could run out before the chains began."""
+    own = simulator.within(_FOR_CHAINS * simulator.meter.left)
+    rollouts = Rollouts(own, transitions.schema)
     rng = stream(settings.seed, "search")
     starts = settings.starts or ("mixed" if rollouts.compiled else "reset")
     if starts != "reset" and not rollouts.compiled:
@@ -38,6 +40,7 @@ def simulated_scoring(
     horizon = settings.rollout_horizon or search_horizon(transitions)
     seeds = episode_seeds(rng, episodes)
     search = RolloutScorer(rollouts, seeds, horizon, states)
-    limit = settings.budget or (math.inf if rollouts.compiled else _PYTHON_BUDGET)
-    scorers = Scorers.simulated(rollouts, settings.seed, settings.validation, transitions)
-    return scorers._replace(search=search), rollouts, Budget(lambda: rollouts.spent, limit)
+    last = Rollouts(simulator, transitions.schema)
+    scorers = Scorers.simulated(last, settings.seed, settings.validation, transitions)
+    affordable = own.meter.left >= _LEAST_SCORES * episodes * min(horizon, simulator.horizon)
+    return scorers._replace(search=search), rollouts, Budget(own.meter) if affordable else None

@@ -1,6 +1,5 @@
 """A table of decisions as Transitions."""
 
-import itertools
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -142,7 +141,7 @@ def _with_history(
             )
         before, after = seen.values[:-1][~starts[1:]], seen.values[1:][~starts[1:]]
         same = np.isclose(before, after, rtol=0, atol=0, equal_nan=True).all(axis=0)
-        changing = itertools.compress(roles.observed, ~same)
+        changing = [roles.observed[place] for place in np.flatnonzero(~same)]
         names = history_names(table, [action, *changing], options.history)
     if not names:
         return seen, []

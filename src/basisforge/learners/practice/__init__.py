@@ -1,0 +1,1 @@
+"""Learning with a simulator whose steps count: collecting again as the policy improves."""

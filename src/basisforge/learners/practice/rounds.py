@@ -1,0 +1,87 @@
+"""The one loop in which a learner collects again as its policy improves."""
+
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from basisforge.domains.simulator import Simulator
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.progress import progress
+from basisforge.policy.linear import LinearPolicy
+from basisforge.simulation.collectors import explore, follow
+from basisforge.simulation.samples import Samples
+from basisforge.transitions.data import Transitions
+
+_EPSILONS, _LONGEST_HOLD = (0.1, 0.02), 50  # in the first round and the last; steps
+_RECENT = 5  # episodes, whose length says how many a round needs
+
+
+class Improver(Protocol):
+    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
+        """Return the policy to collect with next, or None to go on exploring."""
+
+    def final(self, sample: Transitions) -> LinearPolicy: ...
+
+
+class Rounds(NamedTuple):
+    number: int
+    steps: float  # in all, at most
+    episodes: int | None  # in each; by default as many as take its share of the steps
+
+
+def collect_again(
+    improver: Improver,
+    sample: Transitions,
+    simulator: Simulator,
+    rounds: Rounds,
+    rng: np.random.Generator,
+) -> Transitions:
+    """Return the sample with every round's episodes after its own."""
+    simulator = simulator.within(rounds.steps)
+    meter, sample = (
+        simulator.meter,
+        replace(sample, probabilities=None) if rounds.number else sample,
+    )
+    for turn in progress(range(rounds.number), "collecting again"):
+        # Episodes run to their end, so a long one may take the steps of several rounds.
+        wanted = min(rounds.steps * (turn + 1) / rounds.number - meter.spent, meter.left)
+        if wanted < 1:
+            continue
+        done = turn / rounds.number if rounds.episodes else meter.spent / rounds.steps
+        policy = None if is_silent(sample) else improver.behaviour(sample, done)
+        if meter.left < 1:
+            break
+        if policy is None:
+            size = (
+                {"episodes": rounds.episodes}
+                if rounds.episodes
+                else {"steps": _exploring(wanted, sample, meter.left)}
+            )
+            more = explore(simulator, Samples(**size), rng, sample)
+        else:
+            length = np.bincount(sample.episode)[-_RECENT:].mean()
+            episodes = rounds.episodes or max(int(wanted / length), 1)
+            epsilon = float(np.interp(done, (0, 1), _EPSILONS))
+            part = simulator if rounds.episodes else simulator.within(wanted + simulator.horizon)
+            more = follow(policy, part, episodes, simulator.horizon, rng, epsilon, _LONGEST_HOLD)
+        sample = sample.joined(more)
+    return sample
+
+
+def _exploring(wanted: float, sample: Transitions, left: float) -> int:
+    """The explorer starts by going through the sample, so it gets at least half as many steps."""
+    return int(min(max(wanted, len(sample) / 2), left))
+
+
+def is_silent(sample: Transitions) -> bool:
+    """Say whether nothing in a sample tells one action from another."""
+    ends_alike = not sample.terminated.any() or not sample.rewards.any() or sample.longest == 1
+    return not np.ptp(sample.rewards) and ends_alike
+
+
+def learning_curve(sample: Transitions) -> Array:
+    """Return the steps so far and the return, for each episode that ran to its end."""
+    lengths = np.bincount(sample.episode)
+    ended = sample.terminated[lengths.cumsum() - 1] | (lengths == lengths.max())
+    return np.column_stack([lengths.cumsum(), sample.returns()])[ended]
