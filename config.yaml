@@ -33,6 +33,7 @@ experiments:
     methods:
       primitives: {learner: lspi}
       mhpi: {learner: mhpi, budget: 150000}
+      auto: {learner: auto, budget: 15000}
 
   cartpole-log:
     source: {log: data/cartpole.csv, env: CartPole-v1}

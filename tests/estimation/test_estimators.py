@@ -88,6 +88,8 @@ def test_both_sides_go_on_past_a_time_limit_or_undiscounted_both_stop_there(poli
 
 def test_mhpi_can_add_its_rollouts_to_the_sample():
     maze = basisforge.make_simulator("maze")
-    policy = basisforge.MHPI(proposals=40, reuse_rollouts=5).fit(basisforge.collect(maze), maze)
+    policy = basisforge.MHPI(proposals=40, rounds=1, round_episodes=5).fit(
+        basisforge.collect(maze), maze
+    )
     assert policy.diagnostics["added_steps"] >= 5 * 20
     assert basisforge.simulate(policy, maze, 1).terminated.all()

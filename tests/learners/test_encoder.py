@@ -121,12 +121,13 @@ def test_the_default_balances_from_pixels(pixels):
     assert simulator.succeeded(basisforge.simulate(policy, simulator, 20)).mean() >= 0.8
 
 
-def test_new_episodes_join_the_sample_between_updates(pixels):
+def test_a_rounds_episodes_join_the_sample(pixels):
     simulator, sample = pixels
-    options = {"preset": "paper", "k": 8, "rank": 16, "updates": 2}
+    options = {"preset": "paper", "k": 8, "rank": 16, "updates": 2, "round_episodes": 20}
     same, more = (
-        basisforge.LinearEncoder(**options, new_episodes=n).fit(sample, simulator) for n in (0, 20)
+        basisforge.LinearEncoder(**options, rounds=n).fit(sample, simulator) for n in (0, 1)
     )
+    assert (same.added, more.added.episodes) == (None, 20)
     assert not np.allclose(np.abs(same.features.projection), np.abs(more.features.projection))
 
 

@@ -76,7 +76,6 @@ class Behaviour(NamedTuple):
     actor: Actor | None = None
     sarsa: Sarsa | None = None
     epsilon: float = EPSILON
-    longest_hold: int = 1  # of a random action
 
 
 def record(
@@ -88,7 +87,7 @@ def record(
 ) -> Transitions:
     """Return a behaviour's episodes, or as much of them as the simulator's budget has room for."""
     schema = schema or simulator.observed_schema()
-    actor, sarsa, epsilon, hold = behaviour
+    actor, sarsa, epsilon = behaviour
     dynamics = actor if isinstance(actor, Explorer) else simulator.connect(schema)
     actions, size = len(schema.actions), settings.sizes[0]
     loop = loop_for(dynamics, record_episode)
@@ -103,9 +102,7 @@ def record(
             seeds = episode_seeds(rng, 2048).reshape(-1, 2)
         learner = sarsa and sarsa._replace(rate=learning_rate(episode + 1))
         limit, pair = min(horizon, remaining), seeds[episode % 1024]
-        steps, terminated = loop(
-            dynamics, actor, learner, epsilon, hold, pair, limit, tape, *scratch
-        )
+        steps, terminated = loop(dynamics, actor, learner, epsilon, pair, limit, tape, *scratch)
         pieces.append([column[: steps + 1].copy() for column in tape])
         ends.append((steps, terminated))
         simulator.meter.spend(steps)
@@ -174,11 +171,10 @@ def follow(
     horizon: int,
     rng: np.random.Generator,
     epsilon: float = EPSILON,
-    longest_hold: int = 1,
 ) -> Transitions:
     """Return episodes that are ε-greedy for a policy, in the schema that it observes."""
     actor = simulator.actor(policy, int(episode_seeds(rng, 1)[0]))
-    behaviour = Behaviour(actor, None, epsilon, longest_hold)
+    behaviour = Behaviour(actor, None, epsilon)
     sample = record(
         simulator, Samples(episodes=[episodes], horizon=horizon), rng, behaviour, policy.schema
     )

@@ -53,7 +53,6 @@ def record_episode(
     actor: Actor | None,
     sarsa: Sarsa | None,
     epsilon: float,
-    longest_hold: int,
     seeds: Array,
     limit: int,
     tape: Tape,
@@ -62,10 +61,9 @@ def record_episode(
 ) -> tuple[int, bool]:
     """Fill the tape; return the steps taken and whether the episode terminated.
 
-    The first seed drives the dynamics and the second the behaviour. A random action is held for n
-    steps or more with the chance 1 / n, up to `longest_hold`: εz-greedy (Dabney and others, 2021).
+    The first seed drives the dynamics and the second the behaviour.
     """
-    states, ending, t, held = tape.states, RUNNING, 0, 0
+    states, ending, t = tape.states, RUNNING, 0
     dynamics.reset(states[0], seeds[0])
     while True:
         dynamics.legal(states[t], tape.legal[t])
@@ -74,10 +72,6 @@ def record_episode(
         action, tape.probabilities[t] = _explore(
             values, tape.legal[t], epsilon, uniform(seeds[1], t), best
         )
-        if held > 0 and tape.legal[t, tape.actions[t - 1]]:
-            action, tape.probabilities[t], held = tape.actions[t - 1], 1.0, held - 1
-        elif longest_hold > 1 and uniform(seeds[1], t) < epsilon:
-            held = int(1 / max(uniform(seeds[1], -1 - t), 1 / longest_hold)) - 1
         if sarsa is not None and t > 0:
             next_value = 0.0 if ending == TERMINATED else values[action]
             sarsa.learn(states[t - 1], tape.actions[t - 1], tape.rewards[t - 1], next_value)

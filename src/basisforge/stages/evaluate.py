@@ -33,7 +33,11 @@ def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[
     log = open_transitions(sample_file) if batch.size is None else None
     schema = log.schema if log or not simulator else simulator.observed_schema()  # type: ignore[union-attr]
     policy, metrics = in_own_terms(given.policy, schema), dict[str, float]()
-    scores: dict[str, Any] = {"run": number, "samples": log.total_steps if log else batch.size, "metrics": metrics}
+    scores: dict[str, Any] = {
+        "run": number,
+        "samples": log.total_steps if log else batch.size,
+        "metrics": metrics,
+    }
     if simulator is not None:
         metrics |= simulated_metrics(policy, simulator, job.episodes, seed)
         if isinstance(policy, LinearPolicy) and policy.readable:

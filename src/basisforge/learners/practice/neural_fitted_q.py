@@ -16,7 +16,7 @@ from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.network import Network
 from basisforge.transitions.data import Transitions
 
-_TRACES, _GAP = (0.8, 0.8), 0.5  # λ at the start and at the end
+_TRACES, _GAP = (0.8, 0.3), 0.5  # λ at the start and at the end
 _RATE, _BATCH, UPDATES_A_CACHE = 1e-3, 128, 100
 _RUNS, _RUN = 100, 100  # in a cache; steps
 _RECENCY = 3  # a run starts at the latest of so many uniform draws

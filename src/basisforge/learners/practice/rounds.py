@@ -13,7 +13,7 @@ from basisforge.simulation.collectors import explore, follow
 from basisforge.simulation.samples import Samples
 from basisforge.transitions.data import Transitions
 
-_EPSILONS, _LONGEST_HOLD = (0.1, 0.02), 50  # in the first round and the last; steps
+_EPSILONS = 0.1, 0.02  # in the first round and the last
 _RECENT = 5  # episodes, whose length says how many a round needs
 
 
@@ -53,20 +53,23 @@ def collect_again(
         if meter.left < 1:
             break
         if policy is None:
-            size = (
-                {"episodes": rounds.episodes}
-                if rounds.episodes
-                else {"steps": _exploring(wanted, sample, meter.left)}
-            )
+            steps = {"steps": _exploring(wanted, sample, meter.left)}
+            size = {"episodes": rounds.episodes} if rounds.episodes else steps
             more = explore(simulator, Samples(**size), rng, sample)
         else:
-            length = np.bincount(sample.episode)[-_RECENT:].mean()
-            episodes = rounds.episodes or max(int(wanted / length), 1)
+            episodes, room = (
+                (rounds.episodes, meter.left) if rounds.episodes else _size(wanted, sample)
+            )
             epsilon = float(np.interp(done, (0, 1), _EPSILONS))
-            part = simulator if rounds.episodes else simulator.within(wanted + simulator.horizon)
-            more = follow(policy, part, episodes, simulator.horizon, rng, epsilon, _LONGEST_HOLD)
+            more = follow(policy, simulator.within(room), episodes, simulator.horizon, rng, epsilon)
         sample = sample.joined(more)
     return sample
+
+
+def _size(wanted: float, sample: Transitions) -> tuple[int, float]:
+    """Return a round's episodes and steps. A short round is of whole episodes."""
+    episodes = int(wanted / np.bincount(sample.episode)[-_RECENT:].mean())
+    return (int(wanted), wanted) if episodes > _RECENT else (max(episodes, 1), np.inf)
 
 
 def _exploring(wanted: float, sample: Transitions, left: float) -> int:
