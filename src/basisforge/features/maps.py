@@ -23,6 +23,7 @@ FEATURE_MAPS = Catalogue(
         "Products": "basisforge.features.layers:Products",
         "RadialBasis": "basisforge.features.layers:RadialBasis",
         "Rectifiers": "basisforge.features.layers:Rectifiers",
+        "SideBySide": "basisforge.features.side_by_side:SideBySide",
         "Bumps": "basisforge.features.layers:RadialBasis",  # its name in format version 1
     },
 )

@@ -35,9 +35,17 @@ _SETTLED = 0.02  # of the decisions
 P = TypeVar("P", bound=LinearPolicy)
 
 
+class HeldOut(NamedTuple):
+    """What a policy's basis gives at some steps, out of fold."""
+
+    steps: Array
+    choices: Array
+    advantages: Array | None = None  # of the logged actions
+
+
 class Improvement(NamedTuple):
     policy: LinearPolicy  # with the bases that were `tried` among its diagnostics
-    held_out_choices: tuple[Array, Array]  # some steps, and its basis's choices there out of fold
+    held_out: HeldOut
     problem: Training  # the adjusted one that it solves
     estimator: DoubleRL
 
@@ -62,7 +70,7 @@ def improve(whole: Training, rng: np.random.Generator, deadline: float = np.inf)
         if estimator.gain(fitted, estimator.behaviour).low > 0:
             problem = problem_of(centred_returns(logged, fitted.values))
             return Improvement(
-                counted, (np.arange(len(data)), choices[data.state]), problem, estimator
+                counted, HeldOut(np.arange(len(data)), choices[data.state]), problem, estimator
             )
     former, before, earlier = estimator.behaviour, np.full(len(data.observations), -1), None
     for _ in range(_ROUNDS):
@@ -130,13 +138,14 @@ def safest(policies: Iterable[P], former: Fitted, estimator: DoubleRL) -> Safest
 
 def _regressions(
     problem: Training, logged: Logged, rng: np.random.Generator
-) -> Iterator[tuple[LinearPolicy, tuple[Array, Array]]]:
+) -> Iterator[tuple[LinearPolicy, HeldOut]]:
     """Yield the simplest policy within a standard error of the best, and then the rest by loss."""
     designs = advantage_bases(problem, rng)
     bases = list({id(design): basis for basis, design in reversed(designs.items())}.values())
     bases.sort(key=list(designs).index)
     kept = problem.transitions.thinning(_MOST_COMPARED)
-    losses, chosen = _cross_validated(problem, logged, bases, kept, rng)
+    advantages, chosen = _cross_validated(problem, logged, bases, kept, rng)
+    losses = r_losses(problem, kept, advantages)
     data = problem.transitions
     gains = (chosen == data.actions[kept]) * (data.rewards / logged.probabilities)[kept]
     scores = gains.mean(axis=1) * len(logged.data) / logged.data.episodes
@@ -155,7 +164,7 @@ def _regressions(
         ]
         policy = _regressed(problem, designs[bases[place]])
         policy = replace(policy, method=bases[place].kind, diagnostics=Group(tried=tried))
-        yield policy, (np.flatnonzero(kept), chosen[place])
+        yield policy, HeldOut(np.flatnonzero(kept), chosen[place], advantages[place])
 
 
 def _cross_validated(
@@ -165,7 +174,7 @@ def _cross_validated(
     kept: Array,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """Return each basis's loss at each kept step, and its choice there, both out of fold."""
+    """Return each basis's advantage at each kept step, and its choice there, both out of fold."""
     data = problem.transitions
     steps = np.flatnonzero(kept)
     folds, seen = logged.folds[data.state], data.observations[data.state[steps]]
@@ -185,10 +194,14 @@ def _cross_validated(
                 shared = values.mean(axis=1, where=allowed[rows])
                 differences[place, rows] = values[np.arange(len(values)), taken[rows]] - shared
                 chosen[place, rows] = best_actions(values, allowed[rows], 0.0)
-    returns = data.rewards[steps] / (np.abs(data.rewards).max() or 1)
-    differences /= np.abs(data.rewards).max() or 1
-    losses = problem.steps.counts[steps] * (differences - returns) ** 2
-    return losses, chosen
+    return differences, chosen
+
+
+def r_losses(problem: Training, steps: Array, advantages: Array) -> Array:
+    """Return the R-learner's loss at some steps, for predicted advantages of their actions."""
+    returns = problem.transitions.rewards
+    unit = np.abs(returns).max() or 1
+    return problem.steps.counts[steps] * (advantages / unit - returns[steps] / unit) ** 2
 
 
 def _regressed(problem: Training, design: Design) -> LinearPolicy:

@@ -26,6 +26,7 @@ from basisforge.learners.dense import best_dense, shared_options
 from basisforge.learners.encoder.learner import LinearEncoder
 from basisforge.learners.practice.auto_rounds import Teacher, screened_card
 from basisforge.learners.practice.rounds import Improver
+from basisforge.learners.stacking import with_networks
 from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.rollouts import Rollouts
@@ -126,6 +127,7 @@ class Auto(Learner):
         )
         if comparison is None:
             teaching = improve(whole, rng, deadline)
+            teaching = with_networks(teaching, rng) if time.perf_counter() < deadline else teaching
             return teaching.policy, card_from_advantages(teaching, size, chain)
         if is_wide(data.schema):
             dense = self._encoded(data, simulator, {})

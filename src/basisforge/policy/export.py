@@ -11,6 +11,7 @@ import numpy as np
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Linear
 from basisforge.features.maps import FeatureMap, to_tree
+from basisforge.features.side_by_side import SideBySide
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.policy import standalone, standalone_card
@@ -106,6 +107,8 @@ def _assembled(body: ModuleType, model: dict[str, Any], first: str = "") -> str:
 def _layers(features: FeatureMap | None, weights: Array) -> list[Any]:
     if features is None:
         return [to_tree(Linear(weights))]
+    if isinstance(features, SideBySide):
+        return [{"type": "Added", "parts": [_layers(*part) for part in features.split(weights)]}]
     if isinstance(features, DenseFeatures):
         return [to_tree(layer) for layer in features.layers(weights)]
     return [to_tree(features), {"type": "ActiveWeights", "matrix": weights}]

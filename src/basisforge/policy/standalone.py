@@ -98,6 +98,10 @@ def _rectifiers(layer: Any, values: list[float]) -> list[float]:
     return [1.0, *(max(x + bias, 0.0) for x, bias in zip(sums, layer["bias"], strict=True))]
 
 
+def _added(layer: Any, values: list[float]) -> list[float]:
+    return list(map(sum, zip(*(_run(part, values) for part in layer["parts"]), strict=True)))
+
+
 def _leaves(layer: Any, values: list[float]) -> list[float]:
     node = 0
     while node >= 0:
@@ -106,6 +110,7 @@ def _leaves(layer: Any, values: list[float]) -> list[float]:
 
 
 _LAYERS = {
+    "Added": _added,
     "Leaves": _leaves,
     "Linear": _linear,
     "Rectifiers": _rectifiers,

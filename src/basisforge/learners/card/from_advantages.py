@@ -90,7 +90,7 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     if logged.discounts.any() and data.unit_count > 1:
         card, supported = _steady(itertools.chain([card], cards), teaching)
     # The teacher's own scores are of choices that were made out of fold.
-    rows, chosen = teaching.held_out_choices
+    rows, chosen, _ = teaching.held_out
     mine = card.choose(seen[rows], legal[rows])
     gaps = np.where(never[rows, mine], 0, robust[rows, chosen] - robust[rows, mine])
     lead = np.bincount(units[rows], gaps)

@@ -14,10 +14,10 @@ from basisforge.learners.card.from_rollouts import card_from_rollouts
 from basisforge.learners.card.teaching import Found, regrets
 from basisforge.learners.choice.comparison import Comparison, by_model
 from basisforge.learners.choice.scorers import Scorers
-from basisforge.learners.practice.neural_fitted_q import UPDATES_A_CACHE, NeuralFittedQ
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.protocol import Policy
 from basisforge.solvers.count_model import CountModel
+from basisforge.solvers.neural_fitted_q import GROWING, UPDATES_A_CACHE, NeuralFittedQ
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
@@ -50,7 +50,9 @@ class Teacher:
         return [self._trained(sample, 1), *reversed(self._kept)]
 
     def _trained(self, sample: Transitions, share: float) -> LinearPolicy:
-        network = self._network = self._network or NeuralFittedQ(sample, self._gamma, self._rng)
+        network = self._network = self._network or NeuralFittedQ(
+            sample, self._gamma, GROWING, self._rng
+        )
         while self._fitted < share * self._caches and time.perf_counter() < self._deadline:
             network.improve(sample, self._fitted / self._caches)
             self._fitted += 1

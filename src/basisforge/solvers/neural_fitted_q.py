@@ -1,9 +1,11 @@
-"""Neural fitted Q iteration (Riedmiller, 2005) on a growing sample. Its last layer is linear.
+"""Neural fitted Q iteration (Riedmiller, 2005). The network's last layer is linear.
 
 Targets are Peng's Q(λ) returns, cached for runs of steps (Daley and Amato, 2019), with double
 Q-learning's choice of the next action and advantage learning's wider gaps (Bellemare and others,
 2016). The constants were chosen on CartPole, MountainCar, Acrobot and LunarLander together.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,14 +18,26 @@ from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.network import Network
 from basisforge.transitions.data import Transitions
 
-_TRACES, _GAP = (0.8, 0.3), 0.5  # λ at the start and at the end
 _RATE, _BATCH, UPDATES_A_CACHE = 1e-3, 128, 100
 _RUNS, _RUN = 100, 100  # in a cache; steps
-_RECENCY = 3  # a run starts at the latest of so many uniform draws
+
+
+class Targets(NamedTuple):
+    """By default those of plain fitted Q iteration, from all steps alike."""
+
+    traces: tuple[float, float] = (0.0, 0.0)  # λ at the start and at the end
+    gap: float = 0.0  # α of advantage learning
+    recency: int = 1  # a run starts at the latest of so many uniform draws
+
+
+GROWING = Targets((0.8, 0.3), 0.5, 3)  # for a sample whose latest steps are the policy's own
 
 
 class NeuralFittedQ:
-    def __init__(self, sample: Transitions, gamma: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, sample: Transitions, gamma: float, targets: Targets, rng: np.random.Generator
+    ) -> None:
+        self._targets = targets
         self._schema, self._gamma, self._rng = sample.schema, gamma, rng
         self._inputs = table_inputs(sample)
         # Ten steps' rewards make one unit, at which the loss turns from square to linear.
@@ -35,7 +49,9 @@ class NeuralFittedQ:
         """Fit one cache of targets. The rate falls as the share that is `done` grows."""
         steps = np.arange(len(sample))
         if len(sample) > _RUNS * _RUN:
-            starts = (len(sample) - _RUN + 1) * self._rng.random(_RUNS) ** (1 / _RECENCY)
+            starts = (len(sample) - _RUN + 1) * self._rng.random(_RUNS) ** (
+                1 / self._targets.recency
+            )
             steps = (starts.astype(int)[:, None] + np.arange(_RUN)).ravel()
         states, actions, network = sample.state[steps], sample.actions[steps], self._network
         rows, places = np.unique_inverse(np.r_[states, states + 1])
@@ -47,10 +63,10 @@ class NeuralFittedQ:
         following = values[after, choices[after]]
         targets = (sample.rewards[steps] / self._unit).astype(np.float32)
         discounts = self._gamma * ~sample.terminated[steps]
-        traces = np.interp(done, (0, 1), _TRACES) * (np.diff(states, append=-1) == 1)
+        traces = np.interp(done, (0, 1), self._targets.traces) * (np.diff(states, append=-1) == 1)
         _add_returns(targets, discounts, following, traces)
         best = np.where(legal, values, values.min()).max(axis=1)
-        targets += _GAP * (values[before, actions] - best[before])
+        targets += self._targets.gap * (values[before, actions] - best[before])
         rate = _RATE * min(1, 2.2 * (1 - done) + 0.05)
         for batch in self._rng.integers(len(steps), size=(UPDATES_A_CACHE, _BATCH)):
             network.update(inputs[before[batch]], actions[batch], targets[batch], rate)
