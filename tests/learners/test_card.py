@@ -82,3 +82,18 @@ def test_a_simulator_gives_a_card_that_takes_the_shortest_way():
     maze = basisforge.make_simulator("maze")
     card = basisforge.DecisionList(max_features=4).fit(basisforge.collect(maze, steps=200), maze)
     assert card.size <= 4 and basisforge.simulate(card, maze, episodes=2).steps.max() == 20
+
+
+def test_networks_join_the_teacher_of_a_board_and_survive_the_export(tmp_path):
+    """Ten cells are dealt anew each step. Action 1 pays where the first three have an odd count."""
+    rng = np.random.default_rng(0)
+    cells, actions = rng.integers(2, size=(6000, 10)), rng.integers(2, size=6000)
+    odd = cells[:, :3].sum(axis=1) % 2
+    log = {f"cell_{i}": np.array(["x", "o"])[column] for i, column in enumerate(cells.T)}
+    log |= {"episode": np.arange(6000) // 3, "action": actions}
+    log = pl.DataFrame(log | {"reward": (actions == odd) + rng.normal(0, 0.3, 6000)})
+    policy = basisforge.Auto(gamma=0.5).fit(basisforge.read_transitions(log, ends="terminated"))
+    assert policy.method.endswith("and networks")
+    policy.save(tmp_path / "policy.h5")
+    exec(basisforge.export_source(basisforge.load_policy(tmp_path / "policy.h5")), export := {})
+    assert [export["act"](row) for row in log.head(40).to_dicts()] == odd[:40].tolist()

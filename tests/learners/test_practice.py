@@ -112,7 +112,7 @@ def test_a_network_improves_as_it_collects_and_is_stored_and_exported(tmp_path):
 
 def test_the_networks_gradient_is_that_of_its_loss():
     rng = np.random.default_rng(0)
-    network, inputs = Network(3, 2, rng), rng.normal(size=(8, 3)).astype(np.float32)
+    network, inputs = Network(3, 2, rng, codes=2), rng.normal(size=(8, 3)).astype(np.float32)
     network.weights.last[:] = rng.normal(0, 0.02, network.weights.last.shape)
     actions, targets = np.arange(8) % 2, np.full(8, 0.3, np.float32)
     network.update(inputs, actions, targets, 0.0)

@@ -41,3 +41,19 @@ experiments:
     runs: 50
     batch: 50
     methods: *from-images
+
+  # Beyond the paper: the same lift, 8 codes and network, with three ways to choose the codes.
+  catch:
+    source: {gymnasium: "basisforge.domains.picture_tasks:basisforge/Catch-v0"}
+    samples: {steps: 5000}
+    runs: 5
+    methods:
+      codes: {learner: encoder, objective: [bellman, pca, random], k: 8, budget: 10000}
+
+  cluttered-pendulum:
+    source: {gymnasium: "basisforge.domains.picture_tasks:basisforge/ClutteredPendulum-v0"}
+    samples: {steps: 15000}
+    runs: 5
+    test_episodes: 30
+    methods:
+      codes: {learner: encoder, objective: [bellman, pca, random], k: 8, budget: 15000, gamma: 0.95}

@@ -10,13 +10,14 @@ import numpy as np
 from pydantic import Field
 
 from basisforge.domains.simulator import RUNNING, TERMINATED, TRUNCATED, Episodes, Simulator
-from basisforge.domains.spaces import MASK, Bounded, flatten, is_image, space_columns
+from basisforge.domains.spaces import MASK, Bounded, flatten, image_of, space_columns
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError, choices
 from basisforge.foundation.settings import Count
 from basisforge.transitions.cells import label_index
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack, Observations
+from basisforge.transitions.pixels import ImageForm, as_bytes
 from basisforge.transitions.schema import Schema
 
 _HORIZON_WITHOUT_LIMIT = 1000
@@ -32,6 +33,7 @@ class GymnasiumDynamics:
         self._places = np.array(self._actions) - int(env.action_space.start)  # type: ignore[attr-defined]
         self._coded = [(i, c.labels) for i, c in enumerate(schema.columns) if c.kind == "category"]
         self._mask: Any = None
+        self._pixel_range = schema.image and schema.pixel_range
 
     def reset(self, state: Array, seed: int) -> None:
         result: Any = self._env.reset(seed=int(seed) % 2**32)  # the most that np.random.seed takes
@@ -52,11 +54,15 @@ class GymnasiumDynamics:
     def _write(self, state: Array, observation: Any, info: dict[str, Any] | None) -> None:
         plain = isinstance(observation, np.ndarray)
         values = observation.ravel() if plain else flatten(self._space, observation)
+        if self._pixel_range:
+            values = as_bytes(values, self._pixel_range)
         state[:] = values if self._order is None else values[self._order]
         for place, labels in self._coded:
             state[place] = label_index(labels, int(state[place]))
         holder = observation if isinstance(observation, dict) and MASK in observation else info
         self._mask = holder.get(MASK) if holder else None
+        if getattr(self._mask, "ndim", 1) == 2:  # stacked with the frames
+            self._mask = self._mask[-1]
 
 
 class GymnasiumSimulator(Simulator):
@@ -98,9 +104,11 @@ class GymnasiumSimulator(Simulator):
             raise InputError(f"cannot make the environment {self.gymnasium!r}: {error}") from None
 
     @cached_property
-    def _image(self) -> tuple[int, ...]:
+    def _image(self) -> ImageForm | None:
         space: Any = (self.env.env if self.frames > 1 else self.env).observation_space  # type: ignore[attr-defined]
-        return (self.frames, *space.shape) if is_image(space) else ()
+        if (form := image_of(space)) is None:
+            return None
+        return form._replace(shape=(self.frames * form.shape[0], *form.shape[1:]))
 
     @cached_property
     def _columns(self) -> list[Bounded]:
@@ -109,7 +117,7 @@ class GymnasiumSimulator(Simulator):
     def state_schema(self) -> Schema:
         space: Any = self.env.action_space
         actions = tuple(range(int(space.start), int(space.start + space.n)))
-        return Schema(tuple(item.column for item in self._columns), actions, image=self._image)
+        return Schema(tuple(item.column for item in self._columns), actions, (), *self._image or ())
 
     def new_state(self) -> Array:
         return super().new_state().astype(np.uint8 if self._image else np.float64)
@@ -117,7 +125,7 @@ class GymnasiumSimulator(Simulator):
     def observe(self, states: Array, rng: np.random.Generator) -> Observations:
         if not self._image:
             return states
-        frames = states.reshape(len(states) * self.frames, -1)
+        frames = states.reshape(len(states) * self._image.shape[0], -1)
         return FrameStack.of(frames, np.arange(len(frames)).reshape(len(states), -1))
 
     def dynamics(self) -> GymnasiumDynamics:

@@ -80,6 +80,10 @@ class Simulator(Settings):
         limited.__dict__["meter"] = Meter(steps, self.meter)
         return limited
 
+    def for_tests(self) -> Self:
+        """Return the simulator of test episodes, if it differs from what learners meet."""
+        return self
+
     def state_schema(self) -> Schema:
         raise NotImplementedError
 

@@ -10,6 +10,7 @@ from gymnasium import Space, spaces
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.transitions.names import word_flags
+from basisforge.transitions.pixels import ImageForm, image_form
 from basisforge.transitions.schema import Column
 
 MASK = "action_mask"
@@ -21,8 +22,15 @@ class Bounded(NamedTuple):
     high: float
 
 
-def is_image(space: Space[Any]) -> bool:
-    return isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) in (2, 3)
+def image_of(space: Space[Any]) -> ImageForm | None:
+    """Return the form of an image, which may be all that a Dict holds beside a mask."""
+    if isinstance(space, spaces.Dict) and len(parts := _observed_parts(space)) == 1:
+        (space,) = parts.values()
+    if isinstance(space, spaces.MultiBinary):
+        return image_form(space.shape, np.dtype(bool), 0, 1)
+    if not isinstance(space, spaces.Box):
+        return None
+    return image_form(space.shape, np.dtype(space.dtype), space.low.min(), space.high.max())
 
 
 def space_columns(space: Space[Any], name: str = "") -> Iterator[Bounded]:

@@ -65,14 +65,14 @@ def spread_radial_basis(
     seeds = kmeans_plusplus(
         points, min(count, len(points)), random_state=rng.integers(2**32), n_local_trials=1
     )[0]
-    centres = _averaged(seeds, points, transitions.units[steps], transitions.min_episodes)
+    centres = averaged_centres(seeds, points, transitions.units[steps], transitions.min_episodes)
     sharpness = np.full(inputs.width, 0.5 / width**2 / (points.var(axis=0).sum() or 1))
     return DenseFeatures(
         inputs, None, RadialBasis.arranged(np.unique(centres, axis=0), sharpness, inputs.width)
     )
 
 
-def _averaged(seeds: Array, points: Array, episode: Array, least: int) -> Array:
+def averaged_centres(seeds: Array, points: Array, episode: Array, least: int) -> Array:
     """Move each seed to the mean of the nearest points of `least` episodes (microaggregation)."""
     if least == 1 or len(np.unique(episode)) < least:
         return seeds if least == 1 else seeds[:0]

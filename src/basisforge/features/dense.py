@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from basisforge.features.conjunctions import Conjunctions
 from basisforge.features.layers import (
     Inputs,
     Linear,
     Products,
     RadialBasis,
-    Rectifiers,
+    Stacked,
     apply_layer,
     chained,
+    unstacked,
 )
 from basisforge.features.rows import DenseRows, PerActionRows, Rows, add_scaled
 from basisforge.features.tree import Leaves
@@ -25,9 +27,9 @@ _FRAMES_AT_ONCE = 4096
 
 
 class DenseFeatures(NamedTuple):
-    inputs: Inputs | None  # None for images, whose pixels count from 0 to 1
+    inputs: Inputs | Conjunctions | None  # None for plain images, whose pixels count from 0 to 1
     projection: Array | None = None  # (1, or one for each action; k; inputs)
-    expansion: Products | RadialBasis | Rectifiers | Leaves | None = None
+    expansion: Products | RadialBasis | Stacked | Leaves | None = None
     dimensions: int | None = None  # the size to report, where it is not the width
 
     @property
@@ -44,20 +46,30 @@ class DenseFeatures(NamedTuple):
         if self.inputs is None:
             assert self.projection is not None
             sets = _project_pixels(observations, self.projection)
-        else:
+        elif self.projection is None:
             sets = apply_layer(self.inputs, observations[:])[None]
-            if self.projection is not None:
-                sets = sets @ self.projection.transpose(0, 2, 1)
+        else:
+            starts = range(0, max(len(observations), 1), _FRAMES_AT_ONCE)
+            blocks = (
+                apply_layer(self.inputs, observations[at : at + _FRAMES_AT_ONCE]) for at in starts
+            )
+            sets = np.concatenate([each @ self.projection.transpose(0, 2, 1) for each in blocks], 1)
         if len(sets) > 1:
             return PerActionRows(sets)
         return DenseRows(
             sets[0] if self.expansion is None else apply_layer(self.expansion, sets[0])
         )
 
+    def projected(self, matrix: Array) -> "DenseFeatures":
+        """Return (k, features) combinations of features that have no expansion."""
+        own = matrix[None] if self.projection is None else matrix @ self.projection
+        kind = np.float32 if self.inputs is None else np.float64
+        return self._replace(projection=np.ascontiguousarray(own, kind), dimensions=len(matrix))
+
     def layers(self, weights: Array) -> list[Any]:
         """Return the layers from an observation to its action values."""
         if self.projection is None:
-            return [*filter(None, (self.inputs, self.expansion)), Linear(weights)]
+            return [self.inputs, *unstacked(self.expansion), Linear(weights)]
         matrix = self.projection[0]
         if self.expansion is None:
             # With nothing between them, the weights fold into one row for each action.
@@ -65,7 +77,7 @@ class DenseFeatures(NamedTuple):
         head = [self.inputs, Linear(matrix)]
         if self.inputs is None:
             head = [Linear((matrix / BRIGHTEST).astype(np.float32))]
-        return [*head, self.expansion, Linear(weights)] if self.expansion else head
+        return [*head, *unstacked(self.expansion), Linear(weights)] if self.expansion else head
 
     def actor(self, weights: Array) -> Any:
         return chained(*self.layers(weights))

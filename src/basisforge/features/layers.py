@@ -1,5 +1,6 @@
 """Compiled steps from one vector to another. Dense features and their actors are chains of them."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -137,7 +138,7 @@ def _decay(distance: float) -> float:
 
 @compiled_methods
 class Rectifiers(NamedTuple):
-    """A constant, and a network's second hidden layer, given the sums of its first."""
+    """A constant, and a hidden layer of a network."""
 
     matrix: Array  # (units, in)
     bias: Array
@@ -153,15 +154,62 @@ class Rectifiers(NamedTuple):
     def values(self, observation: Array, out: Array) -> None:
         out[0] = 1
         for i in range(len(self.bias)):
-            out[1 + i] = max(self.bias[i] + _rectified_dot(self.matrix[i], observation), 0)
+            out[1 + i] = max(self.bias[i] + dot(self.matrix[i], observation), 0)
+
+
+@compiled_methods
+class KernelCodes(NamedTuple):
+    """Codes that are linear in each part's Gaussian similarities to some centres."""
+
+    centres: Array  # (centres, numbers of a part)
+    sharpness: float
+    encoder: Array  # (centres, codes of a part)
+    parts: int
+
+    @property
+    def width(self) -> int:
+        return self.parts * self.encoder.shape[1]
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return [f"code {i + 1}" for i in range(self.width)]
+
+    @kernel
+    def values(self, observation: Array, out: Array) -> None:
+        size, codes = self.centres.shape[1], self.encoder.shape[1]
+        for i in range(len(out)):
+            out[i] = 0
+        for part in range(self.parts):
+            own = observation[part * size : (part + 1) * size]
+            for centre in range(len(self.centres)):
+                near = math.exp(-self.sharpness * _squared_distance(own, self.centres[centre]))
+                for code in range(codes):
+                    out[part * codes + code] += near * self.encoder[centre, code]
 
 
 @summing
-def _rectified_dot(weights: Array, sums: Array) -> float:
+def _squared_distance(one: Array, other: Array) -> float:
     total = 0.0
-    for i in range(len(sums)):
-        total += weights[i] * max(sums[i], 0.0)
+    for i in range(len(one)):
+        total += (one[i] - other[i]) ** 2
     return total
+
+
+class Stacked(NamedTuple):
+    """One layer on another, as they are stored."""
+
+    lower: Any
+    upper: Any
+
+    @property
+    def width(self) -> int:
+        return self.upper.width
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return self.upper.names(self.lower.names(inputs))
+
+
+def unstacked(layer: Any) -> list[Any]:
+    return list(layer) if isinstance(layer, Stacked) else [layer] * (layer is not None)
 
 
 @compiled_methods
@@ -183,6 +231,8 @@ def chained(*layers: Any) -> Any:
 
 
 def apply_layer(layer: Any, rows: Array) -> Array:
+    if isinstance(layer, Stacked):
+        return apply_layer(layer.upper, apply_layer(layer.lower, rows))
     out = np.empty((len(rows), layer.width))
     _apply(layer, np.ascontiguousarray(rows, np.float64), out)
     return out

@@ -24,12 +24,15 @@ FEATURE_MAPS = Catalogue(
         "RadialBasis": "basisforge.features.layers:RadialBasis",
         "Rectifiers": "basisforge.features.layers:Rectifiers",
         "SideBySide": "basisforge.features.side_by_side:SideBySide",
+        "Stacked": "basisforge.features.layers:Stacked",
+        "KernelCodes": "basisforge.features.layers:KernelCodes",
+        "Conjunctions": "basisforge.features.conjunctions:Conjunctions",
         "Bumps": "basisforge.features.layers:RadialBasis",  # its name in format version 1
     },
 )
 
 
-_LEARNED_ARRAYS = ("centres", "states", "projection", "threshold", "matrix", "bias")
+_LEARNED_ARRAYS = ("centres", "states", "projection", "threshold", "matrix", "bias", "encoder")
 
 
 class Actor(Protocol):

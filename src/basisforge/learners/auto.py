@@ -23,9 +23,11 @@ from basisforge.learners.card.teaching import CLEARLY, Found
 from basisforge.learners.choice.comparison import by_model
 from basisforge.learners.choice.race import race
 from basisforge.learners.dense import best_dense, shared_options
+from basisforge.learners.encoder.bellman import CODES
 from basisforge.learners.encoder.learner import LinearEncoder
-from basisforge.learners.practice.auto_rounds import Teacher, screened_card
 from basisforge.learners.practice.rounds import Improver
+from basisforge.learners.practice.screened_card import screened_card
+from basisforge.learners.practice.teacher import RACED, Teacher
 from basisforge.learners.stacking import with_networks
 from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
@@ -33,7 +35,7 @@ from basisforge.simulation.rollouts import Rollouts
 from basisforge.transitions.data import Transitions
 
 _CARD_SIZE = 8
-_ROUNDS, _IMAGE_ROUNDS, _RACED = 200, 4, 100  # the last in episodes, at most
+_ROUNDS, _EARLY = 200, 100  # the latter are the episodes that a gain is measured from
 _FULL_EFFORT = 10_000  # steps of a log, below which its model is worth less of a search
 
 
@@ -61,8 +63,7 @@ class Auto(Learner):
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         if transitions.schema.image:
-            if self.returns == "card":
-                raise InputError("a card needs columns, not images: set `observe: state`")
+            self._check_is_no_card()
             sizes = {"k": max(1, self.max_features or 1), "products": False}
             return self._encoded(transitions, simulator, {} if self.max_features is None else sizes)
         return self._chosen(*self._both(transitions, simulator))
@@ -74,11 +75,16 @@ class Auto(Learner):
     def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
         if not simulator.meter.is_limited:
             return super().improver(sample, simulator)
-        if sample.schema.image and self.rounds is None:
-            return self.model_copy(update={"rounds": _IMAGE_ROUNDS}).improver(sample, simulator)
         if sample.schema.image:
-            return super().improver(sample, simulator)
+            self._check_is_no_card()
+            own = shared_options(self) | self.model_dump(include={"rounds", "round_episodes"})
+            encoder = LinearEncoder(**own, k=max(1, self.max_features or CODES))
+            return encoder.improver(sample, simulator)
         return _Practice(self, sample, simulator), _ROUNDS if self.rounds is None else self.rounds
+
+    def _check_is_no_card(self) -> None:
+        if self.returns == "card":
+            raise InputError("a card needs columns, not images: set `observe: state`")
 
     @property
     def _card_size(self) -> int:
@@ -155,17 +161,14 @@ class _Practice:
 
     def final(self, sample: Transitions) -> LinearPolicy:
         learner, simulator = self._learner, self._simulator
-        dense, rng = self._teacher.candidates(sample), stream(learner.seed, "validation")
-        first = Rollouts(simulator.within(simulator.meter.left / 2), sample.schema)
-        last = race(dense, first, episode_seeds(rng, _RACED)) if dense[1:] else {}
-        teacher = dense[max(last, key=lambda place: last[place].mean(), default=0)]
+        teacher, rng = self._teacher.best(sample, simulator), stream(learner.seed, "validation")
         seed = derive_seed(learner.seed, "card")
         found = screened_card(teacher, sample, learner._card_size, seed, self._deadline)
         rollouts = Rollouts(simulator, sample.schema)
-        last = race([found.card, teacher], rollouts, episode_seeds(rng, _RACED))
+        last = race([found.card, teacher], rollouts, episode_seeds(rng, RACED))
         if len(last) == 2:
             # The card was fitted to a model or to the teacher, so here it has to prove itself.
-            lead, gain = last[1] - last[0], last[1].mean() - np.median(sample.returns()[:_RACED])
+            lead, gain = last[1] - last[0], last[1].mean() - np.median(sample.returns()[:_EARLY])
             error = lead.std() / len(lead) ** 0.5
             found = found._replace(
                 teacher_is_better=bool(lead.mean() > max(error, CLEARLY * abs(gain)) / 2)

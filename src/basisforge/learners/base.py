@@ -91,11 +91,11 @@ class Learner(Settings):
     `stitching`, or your own `module:Class`. `auto` is the simulator, or else what suits the log."""
     budget: Whole | None = None
     """Every simulator step that the learner may take, for new samples and for comparing policies.
-    By default any number in a compiled simulator. In others 100,000 for `auto` and `card`, and else
-    400,000."""
+    By default any number in a compiled simulator. In others 100,000 for `auto`, `card` and
+    `encoder`, and else 400,000."""
     rounds: Whole | None = None
     """How often to collect again with the policy so far. By default 0, but under a budget 200 for
-    `auto` and `card`, or 4 for their images."""
+    `auto` and `card`, and 60 for the encoding of images."""
     round_episodes: Count | None = None
     """Episodes in each round. By default as many as share the budget out, or else 10."""
     observe: Literal["observation", "state"] = "observation"

@@ -61,6 +61,7 @@ def export_source(policy: LinearPolicy) -> str:
         "rules": policy.rules,
         "columns": columns,
         "width": schema.width,
+        "pixel_range": schema.pixel_range,
         "actions": schema.actions,
         "tolerance": policy.tolerance,
         "layers": _layers(policy.features, policy.weights),

@@ -1,11 +1,12 @@
 """The body of an exported `policy.py`. It may use only the standard library."""
 
 import bisect
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from basisforge.transitions.names import encoded, flat, legal_flags
+from basisforge.transitions.names import encoded, flat, image_in, legal_flags
 
 MODEL: dict[str, Any] = {}
 
@@ -32,9 +33,10 @@ def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
 def _encode(observation: Any) -> list[float]:
     if MODEL["columns"]:
         return encoded(observation, MODEL["columns"])
-    if len(pixels := flat(observation)) != MODEL["width"]:
+    if len(pixels := flat(image_in(observation))) != MODEL["width"]:
         raise ValueError(f"an observation has {MODEL['width']} values, not {len(pixels)}")
-    return list(map(float, pixels))
+    low, high = MODEL["pixel_range"]
+    return [min(max(round((x - low) * (255 / (high - low))), 0), 255) for x in map(float, pixels)]
 
 
 def _run(layers: Sequence[Mapping[str, Any]], values: list[float]) -> list[float]:
@@ -94,8 +96,26 @@ def _radial_basis(layer: Any, values: list[float]) -> list[float]:
 
 
 def _rectifiers(layer: Any, values: list[float]) -> list[float]:
-    sums = _linear(layer, [max(value, 0.0) for value in values])
+    sums = _linear(layer, values)
     return [1.0, *(max(x + bias, 0.0) for x, bias in zip(sums, layer["bias"], strict=True))]
+
+
+def _kernel_codes(layer: Any, values: list[float]) -> list[float]:
+    size, codes = len(values) // layer["parts"], []
+    for start in range(0, len(values), size):
+        distances = (math.dist(values[start : start + size], each) for each in layer["centres"])
+        near = [math.exp(-layer["sharpness"] * distance**2) for distance in distances]
+        codes += _linear({"matrix": zip(*layer["encoder"], strict=True)}, near)
+    return codes
+
+
+def _conjunctions(layer: Any, values: list[float]) -> list[float]:
+    lifted = [float(value > 0) for value in values] + [0.0] * (layer["size"] - len(values))
+    lit = [place for place, pixel in enumerate(layer["foreground"]) if values[pixel] > 0]
+    for first, second in itertools.combinations(lit, 2):
+        if (feature := layer["pairs"][layer["leading"][first] + layer["trailing"][second]]) >= 0:
+            lifted[feature] = 1.0
+    return lifted
 
 
 def _added(layer: Any, values: list[float]) -> list[float]:
@@ -111,6 +131,8 @@ def _leaves(layer: Any, values: list[float]) -> list[float]:
 
 _LAYERS = {
     "Added": _added,
+    "Conjunctions": _conjunctions,
+    "KernelCodes": _kernel_codes,
     "Leaves": _leaves,
     "Linear": _linear,
     "Rectifiers": _rectifiers,

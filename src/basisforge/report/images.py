@@ -1,16 +1,18 @@
 """Image observations, and the images that a linear policy looks for in them."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from basisforge.features.dense import DenseFeatures
 from basisforge.foundation.arrays import Array
+from basisforge.report.codes import codes_of, responses
 from basisforge.report.results import Method, Results
 from basisforge.report.style import Drawing, shortened
 
-_SHOWN = 6
+_SHOWN, _MOST_CODES = 6, 18
 
 
 def image_figures(results: Results) -> Iterator[Drawing]:
@@ -23,23 +25,20 @@ def image_figures(results: Results) -> Iterator[Drawing]:
     figure = _strip(examples, [""] * _SHOWN, shape, signed=False)
     yield Drawing("observations", "Example observations, with their parts side by side.", figure)
     for method in results.methods:
-        if any(first.schema.image and first.method == "encoder" for first in method.policies[:1]):
-            yield _encoder_figure(method, shape)
+        if method.policies and (codes := codes_of(method.policies[0])):
+            yield _encoder_figure(method, responses(codes, sample)[:_MOST_CODES], shape)
 
 
-def _encoder_figure(method: Method, shape: tuple[int, ...]) -> Drawing:
-    policy = method.policies[0]
-    features = policy.features
-    assert isinstance(features, DenseFeatures) and features.projection is not None
-    images = list(features.projection[0, :_SHOWN])
-    titles = [f"Direction {number + 1}" for number in range(len(images))]
-    caption = f"{method.label}: the leading directions of the first run's encoder"
+def _encoder_figure(method: Method, patterns: Array, shape: tuple[int, ...]) -> Drawing:
+    policy, images = method.policies[0], list(patterns)
+    features = cast(DenseFeatures, policy.features)
+    titles = [f"Code {number + 1}" for number in range(len(images))]
+    caption = f"{method.label}: how the pixels go with each code of the first run's encoder"
     if features.expansion is None:
         folded = features.layers(policy.weights)[0].matrix[:_SHOWN]
-        images += list(folded)
-        titles += [
-            f"Weights: {shortened(policy.schema.action_name(a), 12)}" for a in range(len(folded))
-        ]
+        images = [*images[:_SHOWN], *folded]
+        names = (shortened(policy.schema.action_name(action), 12) for action in range(len(folded)))
+        titles = [*titles[:_SHOWN], *(f"Weights: {name}" for name in names)]
         caption += ", and each action's weight image"
     figure = _strip(images, titles, shape, signed=True)
     figure.suptitle(shortened(method.label, 80))

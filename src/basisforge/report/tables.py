@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from basisforge.foundation.intervals import mean_interval
+from basisforge.foundation.processes import one_thread
 from basisforge.learners.mhpi.diagnostics import acceptance_by_move, agreement
 from basisforge.policy.card import card_of
+from basisforge.report.codes import code_errors, codes_of
 from basisforge.report.results import METRIC_NAMES, Method, Results
 from basisforge.report.style import colour
 
@@ -34,6 +36,7 @@ def experiment_summary(results: Results) -> dict[str, Any]:
                 if (card := card_of(next(iter(method.policies), None)))
                 else None,
                 "against": method.against,
+                "codes": _code_errors(method, results),
                 "troubles": Counter(method.troubles),
                 "chain": _chain_summary(method),
                 "settings": method.settings,
@@ -47,6 +50,12 @@ def experiment_summary(results: Results) -> dict[str, Any]:
         "metrics": [METRIC_NAMES[metric] for metric in results.metrics],
         "methods": rows,
     }
+
+
+def _code_errors(method: Method, results: Results) -> list[dict[str, Any]]:
+    codes = codes_of(method.policies[0]) if method.policies else None
+    with one_thread():
+        return list(code_errors(codes, results.sample)) if codes else []
 
 
 def _chain_summary(method: Method) -> dict[str, Any] | None:

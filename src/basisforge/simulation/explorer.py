@@ -5,6 +5,8 @@ It plans in a count model, with a bonus for what it has seldom tried: MBIE-EB (S
 itself, an action is held for as long as its cell is, which carries a slow system further.
 """
 
+import sys
+
 import numpy as np
 
 from basisforge.domains.simulator import TERMINATED, Dynamics
@@ -16,6 +18,7 @@ from basisforge.transitions.schema import Schema
 _GAMMA, _SWEEPS, _PLANS = 0.99, 30, 200
 _STEPS_A_CELL, _LONGEST_HOLD = 100, 10
 _PILOT = 0.05  # of the steps, which are random and show the first range
+_NOVEL = 0.95  # of the steps. Images that are new so often leave nothing to count.
 _WIDER = 1.3  # a range that has grown so much gets new cells
 
 
@@ -29,6 +32,7 @@ class Explorer:
         self._between_plans = max(steps // _PLANS, 10)
         self._next_plan = self._pilot = max(int(_PILOT * steps), 10)
         self._steps, self._longest_hold = 0, 1
+        self._images, self._lost = bool(schema.image), False
         self._seen = np.full((2, len(self._numbers)), [[np.inf], [-np.inf]])  # the range
         self._low, self._width = np.zeros((2, len(self._numbers)))
         # A hold is an action from one state until the next choice: its ends, and its own numbers.
@@ -64,9 +68,14 @@ class Explorer:
             return
         if self._steps >= self._next_plan:
             self._plan()
+        if self._lost:
+            out[:] = 0
+            return
         out[:] = self._values[self._cell(observation, self._mask)] * (self._steps >= self._pilot)
 
     def step(self, state: Array, action: int, chance: float) -> tuple[float, int]:
+        if self._lost:
+            return self._dynamics.step(state, action, chance)
         here = state.copy(), self._mask
         if self._open is not None and self._open[1] != action:
             start, held, paid, length = self._open
@@ -116,6 +125,9 @@ class Explorer:
         return cell
 
     def _plan(self) -> None:
+        if self._images and len(self._cells) > _NOVEL * self._steps:
+            self._lost, self._next_plan = True, sys.maxsize
+            return
         if (widths := np.ptp(self._seen, axis=0) / self._bins).size:
             if (widths > _WIDER * self._width).any():
                 self._cut_anew(widths)

@@ -35,7 +35,7 @@ def simulated_metrics(
     """Return means over test episodes, which no learner saw."""
     exact = {}
     if simulator.has_exact_metrics and isinstance(policy, LinearPolicy):
-        exact = exact_metrics(simulator)(policy, seed)
+        exact = exact_metrics(simulator.for_tests())(policy, seed)
     tests = simulate(policy, simulator, episodes, seed)
     measures = {
         "return": tests.returns,

@@ -109,7 +109,7 @@ def simulate(
         >>> bool(basisforge.simulate(rule, cart, episodes=5).returns.mean() > 200)
         True
     """
-    simulator = as_simulator(simulator)
+    simulator = as_simulator(simulator).for_tests()
     checked("episodes", episodes, Count)
     found = in_own_terms(policy, simulator.observed_schema())
     if gamma is None:

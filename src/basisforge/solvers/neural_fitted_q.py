@@ -11,14 +11,16 @@ import numpy as np
 
 from basisforge.features.bases import table_inputs
 from basisforge.features.dense import DenseFeatures
-from basisforge.features.layers import Rectifiers, apply_layer
+from basisforge.features.layers import Rectifiers, Stacked
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.network import Network
 from basisforge.transitions.data import Transitions
+from basisforge.transitions.frames import take
 
 _RATE, _BATCH, UPDATES_A_CACHE = 1e-3, 128, 100
+_BLOCK = 20_000  # observations
 _RUNS, _RUN = 100, 100  # in a cache; steps
 
 
@@ -34,16 +36,31 @@ GROWING = Targets((0.8, 0.3), 0.5, 3)  # for a sample whose latest steps are the
 
 
 class NeuralFittedQ:
+    """`inputs` are what the network sees: by default a table's own. A sample may only grow."""
+
     def __init__(
-        self, sample: Transitions, gamma: float, targets: Targets, rng: np.random.Generator
+        self,
+        sample: Transitions,
+        gamma: float,
+        targets: Targets,
+        rng: np.random.Generator,
+        inputs: DenseFeatures | None = None,
+        codes: int = 0,
     ) -> None:
-        self._targets = targets
-        self._schema, self._gamma, self._rng = sample.schema, gamma, rng
-        self._inputs = table_inputs(sample)
+        self._schema, self._gamma, self._targets, self._rng = sample.schema, gamma, targets, rng
+        self._inputs = inputs or DenseFeatures(table_inputs(sample))
+        self._rows = np.zeros((0, self._inputs.k), np.float16 if codes else np.float32)
+        self._centre = np.zeros(self._inputs.k)
+        if codes:
+            self._centre = (
+                self._inputs.rows(take(sample.observations, sample.state[:5000]))
+                .dense()
+                .mean(axis=0)
+            )
         # Ten steps' rewards make one unit, at which the loss turns from square to linear.
-        self._unit = 10 * float(np.abs(sample.rewards).mean()) or 1.0
-        self._unit = max(self._unit, float(np.abs(sample.rewards).max()) / 10)
-        self._network = Network(self._inputs.width, len(sample.schema.actions), rng)
+        sizes = np.abs(sample.rewards)
+        self._unit = float(max(10 * sizes.mean(), sizes.max() / 10)) or 1.0
+        self._network = Network(self._inputs.k, len(sample.schema.actions), rng, codes)
 
     def improve(self, sample: Transitions, done: float) -> None:
         """Fit one cache of targets. The rate falls as the share that is `done` grows."""
@@ -56,7 +73,7 @@ class NeuralFittedQ:
         states, actions, network = sample.state[steps], sample.actions[steps], self._network
         rows, places = np.unique_inverse(np.r_[states, states + 1])
         before, after = np.split(places, 2)
-        inputs = apply_layer(self._inputs, sample.observations[rows]).astype(np.float32)
+        inputs = self._rows_of(sample)[rows].astype(np.float32)
         legal = True if sample.legal is None else sample.legal[rows]
         values = network.values(inputs, network.averaged)
         choices = np.where(legal, network.values(inputs, network.weights), -np.inf).argmax(axis=1)
@@ -72,13 +89,26 @@ class NeuralFittedQ:
             network.update(inputs[before[batch]], actions[batch], targets[batch], rate)
 
     def policy(self) -> LinearPolicy:
-        first, second, bias, last, last_bias = (
+        encoder, first, first_bias, second, bias, last, last_bias = (
             each.astype(float) for each in self._network.averaged
         )
-        layer = Rectifiers(np.ascontiguousarray(second.T), bias)
-        features = DenseFeatures(self._inputs, np.ascontiguousarray(first.T)[None], layer)
+        features = self._inputs
+        if encoder.size:
+            first_bias = first_bias - self._centre @ encoder @ first
+            features = features.projected(encoder.T)
+        layers = Stacked(
+            Rectifiers(first.T.copy(), first_bias),
+            Rectifiers(np.pad(second.T.copy(), ((0, 0), (1, 0))), bias),
+        )
         weights = (self._unit * np.vstack([last_bias, last]) @ self._network.head).T.copy()
+        features = features._replace(expansion=layers)
         return LinearPolicy(self._schema, features, weights, self._gamma, 0.0, method="network")
+
+    def _rows_of(self, sample: Transitions) -> Array:
+        while (held := len(self._rows)) < len(sample.observations):
+            new = self._inputs.rows(take(sample.observations, slice(held, held + _BLOCK))).dense()
+            self._rows = np.vstack([self._rows, (new - self._centre).astype(self._rows.dtype)])
+        return self._rows
 
 
 @kernel

@@ -34,7 +34,7 @@ class FrameStack:
 
     def __getitem__(self, rows: Any) -> Array:
         pixels = self.frames[self.index[rows]]
-        return pixels.reshape(*pixels.shape[:-2], -1)
+        return pixels.reshape(*pixels.shape[:-2], pixels.shape[-2] * pixels.shape[-1])
 
 
 Observations = Array | FrameStack
@@ -50,5 +50,5 @@ def take(observations: Observations, rows: Any) -> Observations:
 def stacked(one: Observations, other: Observations) -> Observations:
     if isinstance(one, FrameStack) and isinstance(other, FrameStack):
         index = np.vstack([one.index, other.index + len(one.frames)])
-        return FrameStack.of(np.vstack([one.frames, other.frames]), index)
+        return FrameStack(np.vstack([one.frames, other.frames]), index)
     return np.vstack([one[:], other[:]])

@@ -69,6 +69,13 @@ def word_flags(name: str, text: str) -> list[tuple[str, bool]]:
     return [(f"{name}_word_{place}", place in found) for place in range(_WORD_FLAGS)]
 
 
+def image_in(observation: Any) -> Any:
+    """Return an image as it is, or the one that a Dict holds beside its mask."""
+    if not isinstance(observation, Mapping):
+        return observation
+    return next(part for key, part in observation.items() if key != "action_mask")
+
+
 def by_name(row: Any) -> Mapping[Any, Any] | None:
     """Return a row's values by name, or None if it has no names."""
     if isinstance(row, Mapping):

@@ -1,5 +1,6 @@
 """Observations and actions in the terms of another schema."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -43,7 +44,8 @@ class Recoding:
     """Finds a policy's columns among a log's by name, and their labels by spelling."""
 
     def __init__(self, source: Schema, target: Schema) -> None:
-        if source.image != target.image:
+        # Format version 1 held channels that come first as one part.
+        if math.prod(source.image or [0]) != math.prod(target.image or [0]):
             raise InputError("the observations do not have the shape that the policy learned on")
         self._same = source.columns == target.columns
         names = {column.name: place for place, column in enumerate(source.columns)}

@@ -9,7 +9,8 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError, as_input_error
-from basisforge.transitions.names import encoded, legal_flags
+from basisforge.transitions.names import encoded, image_in, legal_flags
+from basisforge.transitions.pixels import BYTES, as_bytes
 
 Label = str | int | float | bool
 Kind = Literal["number", "boolean", "category"]
@@ -44,6 +45,7 @@ class Schema:
     actions: tuple[Label, ...]
     action_names: tuple[str, ...] = ()  # for display, where the labels are only numbers
     image: tuple[int, ...] = ()  # (frames, height, width[, channels]) in place of columns
+    pixel_range: tuple[float, ...] = BYTES  # the source's own values that are held as 0 and 255
 
     @property
     def width(self) -> int:
@@ -57,9 +59,9 @@ class Schema:
         with as_input_error():
             if not self.image:
                 return np.array(encoded(observation, list(map(vars, self.columns))))
-            if len(pixels := np.asarray(observation, np.float32).ravel()) != self.width:
+            if len(pixels := np.asarray(image_in(observation), float).ravel()) != self.width:
                 raise InputError(f"an observation has {self.width} values, not {len(pixels)}")
-            return pixels
+            return as_bytes(pixels, self.pixel_range).astype(np.float32)
 
     def decode(self, observations: Array) -> list[dict[str, Any]]:
         """Return each encoded row by column name, with None for a missing value."""

@@ -11,16 +11,22 @@ import numpy as np
 
 from basisforge.foundation.hdf5 import Group, loading
 from basisforge.transitions.data import Rest, Transitions, load_transitions
+from basisforge.transitions.frames import FrameStack
 
 # A file with more steps than this is streamed, in chunks of about so many numbers.
 LARGE, _CHUNK_NUMBERS, _SAMPLED_CHUNKS = 1_000_000, 400_000, 4
+_LARGE_PIXELS = 1_000_000_000
 
 
 def _read(path: Path, ranges: Iterable[tuple[int, int]]) -> Iterator[Transitions]:
     with loading(path, "transitions", lazy=True) as tree:
         stored = Transitions.from_tree(tree)  # its arrays are still datasets on the disk
         for start, stop in ranges:
-            yield stored.select(slice(start, stop))
+            part = stored.select(slice(start, stop))
+            if isinstance(seen := part.observations, FrameStack):
+                used, index = np.unique_inverse(seen.index)
+                part = replace(part, observations=FrameStack(seen.frames[used], index))
+            yield part
 
 
 def open_transitions(path: str | Path, large: int = LARGE) -> Transitions:
@@ -28,7 +34,7 @@ def open_transitions(path: str | Path, large: int = LARGE) -> Transitions:
 
     Args:
         path: a file that `Transitions.save` or the workflow wrote.
-        large: a file with more steps than this is streamed.
+        large: a file with more steps than this, or with over a gigabyte of images, is streamed.
 
     Returns:
         The whole file, or an even sample of it whose other steps are read on each pass.
@@ -40,9 +46,13 @@ def open_transitions(path: str | Path, large: int = LARGE) -> Transitions:
     """
     with loading(path, "transitions", lazy=True) as tree:
         steps, seen = len(tree["state"]), tree["observations"]
-        if steps <= large or isinstance(seen, Group) or "later" in tree:
+        numbers = _CHUNK_NUMBERS // (seen.shape[1] + 4) if isinstance(seen, h5py.Dataset) else steps
+        if isinstance(seen, Group):  # images count by the size of their distinct frames
+            large = min(large, steps * _LARGE_PIXELS // seen["frames"].size)
+            numbers = large // _SAMPLED_CHUNKS**2
+        if steps <= large or "later" in tree:
             return load_transitions(path)
-        size = max(1, min(_CHUNK_NUMBERS // (seen.shape[1] + 4), large // _SAMPLED_CHUNKS))
+        size = max(1, min(numbers, large // _SAMPLED_CHUNKS))
         cuts = sorted(
             {
                 0,

@@ -1,16 +1,18 @@
 """The encodings of one sample, with the decompositions that they share."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
 from basisforge.features.dense import DenseFeatures
+from basisforge.features.layers import unstacked
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.seeds import stream
 from basisforge.learners.encoder.blocks import block_spectra, inverse_values, projected_targets
 from basisforge.learners.encoder.discovery import alternate, closed_form
+from basisforge.learners.encoder.kernel_codes import kernel_features
 from basisforge.learners.encoder.parts import part_codes, product_features
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.settings import EncoderSettings
@@ -26,6 +28,7 @@ _POOLING, _MOST_STEPS = 3.0, 250_000
 class Choice(NamedTuple):
     k: int = 0  # a linear encoding of this size, or else
     product_ridge: float = 0.0  # codes and their products, with this ridge on the products
+    lift: Literal["none", "kernel"] = "none"
 
 
 class Encodings:
@@ -42,10 +45,10 @@ class Encodings:
     def design(self, choice: Choice) -> Design:
         if choice.k:
             return (self._shared if self._settings.shares_directions else self._linear)(choice.k)
-        products = (self._products.expansion.factors >= 0).sum(axis=1) > 1  # type: ignore[union-attr]
-        return Design(
-            self._products, np.diag(np.where(products, choice.product_ridge, self._settings.ridge))
-        )
+        features = (choice.lift == "kernel" and self._kernel_products) or self._products
+        products = (unstacked(features.expansion)[-1].factors >= 0).sum(axis=1) > 1
+        ridges = np.where(products, choice.product_ridge, self._settings.ridge)
+        return Design(features, np.diag(ridges))
 
     def _shared(self, k: int) -> Design:
         directions, values = self._spectra[0].leading(k)
@@ -95,6 +98,10 @@ class Encodings:
         return product_features(
             part_codes(self._transitions, self._raw, held_out, self._rng), self._raw
         )
+
+    @cached_property
+    def _kernel_products(self) -> DenseFeatures | None:
+        return kernel_features(self._transitions, self._rng)
 
     def _next_actions(self) -> Array:
         data = self._transitions

@@ -1,18 +1,27 @@
 """The linear encoder: Algorithm 1, with its choices made on validation data."""
 
+from dataclasses import replace
+from typing import Any, ClassVar
+
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
 from basisforge.learners.choice.validation import best_solution, prediction_errors
+from basisforge.learners.encoder.bellman import CODES, coded_network
 from basisforge.learners.encoder.encodings import Choice, Encodings
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.settings import EncoderSettings
+from basisforge.learners.practice.rounds import Improver
+from basisforge.learners.practice.teacher import Teacher, winner
 from basisforge.policy.linear import LinearPolicy
+from basisforge.solvers.neural_fitted_q import GROWING, Targets
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
+from basisforge.transitions.frames import FrameStack
 
 _PRODUCT_RIDGES, _FOLDS, _FINALISTS = (10.0, 1000.0), 5, 4
-_MOST_RANKED = 150_000
+_MOST_RANKED, _ROUNDS = 150_000, 60
+_MOST_RIVALLED, _MOST_PIXELS = 60_000, 25_000_000
 
 
 class LinearEncoder(EncoderSettings):
@@ -24,7 +33,13 @@ class LinearEncoder(EncoderSettings):
         (3, 10)
     """
 
+    python_budget: ClassVar[int] = 100_000
+
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
+        if self.objective:
+            teacher = self.teacher(transitions, len(transitions), Targets())
+            support = self.training(transitions, simulator).support
+            return replace(teacher.best(transitions, simulator), method="encoder", support=support)
         choices = self._ranked_choices(transitions)
         policy = None
         for _ in range(self.updates):
@@ -38,13 +53,35 @@ class LinearEncoder(EncoderSettings):
         policy.diagnostics.update(encodings.reports.get(policy.features.learned, {}))
         return policy
 
+    def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
+        chosen = self.model_fields_set & {
+            "preset",
+            "products",
+            "rank",
+            "method",
+            "updates",
+            "shared",
+        }
+        by_default = sample.schema.image and not chosen and self.lift != "kernel"
+        if not simulator.meter.is_limited or not (self.objective or by_default):
+            return super().improver(sample, simulator)
+        return _Practice(self, sample, simulator), _ROUNDS if self.rounds is None else self.rounds
+
+    def teacher(self, sample: Transitions, steps: float, targets: Targets) -> Teacher:
+        k, rng = self.k if isinstance(self.k, int) else CODES, stream(self.seed, "network")
+        objective = self.objective or "bellman"
+        network = coded_network(sample, objective, self.lift, k, self.discount, targets, rng)
+        return Teacher(self.discount, steps, rng, network=network)
+
     def _ranked_choices(self, transitions: Transitions) -> list[Choice]:
         """Return the sizes and kinds of encoding left open, best first on held-out episodes."""
         width = RawFeatures.of(transitions).width
         sizes = sorted({min(k, width) for k in ([self.k] if isinstance(self.k, int) else self.k)})
-        choices = [] if self.products else [Choice(size) for size in sizes]
-        if self.products is not False:
-            choices += [Choice(product_ridge=ridge) for ridge in _PRODUCT_RIDGES]
+        choices = [] if self.products or self.lift == "kernel" else [Choice(size) for size in sizes]
+        if self.products is not False or not choices:
+            lifts: Any = ["none", "kernel"] if transitions.schema.image else ["none"]
+            lifts = [self.lift] if self.lift in lifts else lifts
+            choices += [Choice(0, ridge, lift) for lift in lifts for ridge in _PRODUCT_RIDGES]
         if len(choices) == 1 or len(transitions) < 2 * _FOLDS:
             return choices[:1]
         transitions = transitions.thinned(_MOST_RANKED)
@@ -57,3 +94,29 @@ class LinearEncoder(EncoderSettings):
             self.solve(fitting, encodings.design(c)) for c in progress(choices, "trying encodings")
         ]
         return [choices[i] for i in prediction_errors(policies, checking).argsort(kind="stable")]
+
+
+class _Practice:
+    """Collects with the network. Unless an `objective` was set, the other codes then race it."""
+
+    def __init__(self, encoder: LinearEncoder, sample: Transitions, simulator: Simulator) -> None:
+        self._encoder, self._simulator = encoder, simulator
+        self._teacher = encoder.teacher(sample, len(sample) + simulator.meter.left, GROWING)
+        self.behaviour = self._teacher.behaviour
+
+    def final(self, sample: Transitions) -> LinearPolicy:
+        encoder, simulator = self._encoder, self._simulator
+        policies = [self._teacher.best(sample, simulator)]
+        del self._teacher, self.behaviour  # which hold a row for every observation
+        if not encoder.objective:
+            policies.append(encoder.learn(_affordable(sample), simulator.within(0)))
+        return replace(winner(policies, simulator, stream(encoder.seed, "race")), method="encoder")
+
+
+def _affordable(sample: Transitions) -> Transitions:
+    """Return a part with not too many distinct frames, which the linear solvers hold in full."""
+    seen = sample.observations
+    assert isinstance(seen, FrameStack)
+    sample = replace(sample, observations=(seen := FrameStack.of(seen.frames, seen.index)))
+    share = min(1, _MOST_PIXELS / seen.frames.size)
+    return sample.thinned(min(int(share * len(sample)), _MOST_RIVALLED))

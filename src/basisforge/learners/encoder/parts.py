@@ -13,6 +13,7 @@ from scipy import linalg, sparse
 
 from basisforge.features.bases import products
 from basisforge.features.dense import DenseFeatures
+from basisforge.features.layers import Products
 from basisforge.foundation.arrays import Array
 from basisforge.learners.encoder.raw import Block, RawFeatures
 from basisforge.learners.encoder.spectrum import truncated_spectrum
@@ -52,8 +53,14 @@ def part_codes(
 
 
 def product_features(codes: list[Part], raw: RawFeatures) -> DenseFeatures:
-    """Return the codes, and their products across parts, or within the only one."""
     sizes = [part.table.shape[1] for part in codes]
+    directions = linalg.block_diag(*(part.directions for part in codes))
+    expansion = products_across(sizes, np.concatenate([part.mean() for part in codes]))
+    return DenseFeatures(raw.inputs, raw.projection(directions[None]), expansion, sum(sizes))
+
+
+def products_across(sizes: Sequence[int], means: Array) -> Products:
+    """Return the parts' codes, and their products across parts, or within the only one."""
     groups = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
     terms = [
         term
@@ -66,9 +73,7 @@ def product_features(codes: list[Part], raw: RawFeatures) -> DenseFeatures:
             )
         )
     ]
-    directions = linalg.block_diag(*(part.directions for part in codes))
-    expansion = products(terms, np.concatenate([part.mean() for part in codes]))
-    return DenseFeatures(raw.inputs, raw.projection(directions[None]), expansion, sum(sizes))
+    return products(terms, means)
 
 
 def _views(transitions: Transitions, raw: RawFeatures) -> list[tuple[Array, sparse.csr_array]]:

@@ -56,11 +56,13 @@ class RawFeatures(NamedTuple):
     inputs: Inputs | None
     lit: Array  # a flag for each value of a part
     parts: int
+    brightest: float = BRIGHTEST  # the pixel value that counts as 1
 
     @classmethod
     def of(cls, transitions: Transitions) -> "RawFeatures":
         if isinstance(seen := transitions.observations, FrameStack):
-            return cls(None, seen.frames.max(axis=0) > 0, seen.index.shape[1])
+            peaks = seen.frames.max(axis=0)
+            return cls(None, peaks > 0, seen.index.shape[1], float(peaks.max()) or 1)
         inputs = table_inputs(transitions)
         return cls(inputs, np.ones(inputs.width, bool), 1)
 
@@ -78,7 +80,7 @@ class RawFeatures(NamedTuple):
         for index in observations.index[rows].T:
             used, place = np.unique(index, return_inverse=True)
             parts.append(
-                observations.frames[used].compress(self.lit, axis=1) / np.float32(BRIGHTEST)
+                observations.frames[used].compress(self.lit, axis=1) / np.float32(self.brightest)
             )
             places.append(place + held)
             held += len(used)
@@ -92,5 +94,7 @@ class RawFeatures(NamedTuple):
             (*directions.shape[:-2], directions.shape[-1], self.parts * len(self.lit)),
             np.float64 if self.inputs else np.float32,
         )
-        full[..., np.tile(self.lit, self.parts)] = directions.swapaxes(-1, -2)
+        full[..., np.tile(self.lit, self.parts)] = directions.swapaxes(-1, -2) * (
+            BRIGHTEST / self.brightest
+        )
         return full

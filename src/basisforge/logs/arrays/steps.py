@@ -15,6 +15,7 @@ from basisforge.logs.tables.log import read_table_log
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack
 from basisforge.transitions.names import name_key
+from basisforge.transitions.pixels import as_bytes, image_form
 
 Named = Mapping[str, Array]
 
@@ -90,10 +91,14 @@ def read_step_arrays(
                 f"each {name} must be one value, not {part.shape[1:]}. Actions must be discrete."
             )
     first, images = next(iter(sides[""].values()), np.zeros(0)), None
-    if len(sides[""]) == 1 and first.dtype == np.uint8 and first.ndim in (3, 4):
-        # An image goes through the table as the number of its frame.
-        pixels = np.concatenate(list(arrays.values())).reshape(len(sides) * count, -1)
-        images = FrameStack.of(pixels, np.arange(len(pixels)).reshape(len(sides), count))
+    form = None
+    if len(sides[""]) == 1 and first.dtype.kind in "biuf" and first.size:
+        form = image_form(first.shape[1:], first.dtype, first.min(), first.max())
+    if form:
+        # An image goes through the table as the number of its own among the distinct ones.
+        pixels = np.concatenate([as_bytes(each, form.pixel_range) for each in arrays.values()])
+        numbers = np.arange(len(pixels)).reshape(len(sides), count)
+        images = FrameStack.of(pixels.reshape(len(pixels), -1), numbers)
         arrays = dict(zip((f"{side}frame" for side in sides), images.index, strict=True))
     columns = [
         column for item in (arrays | dict(steps.roles)).items() for column in _columns(*item)
@@ -112,20 +117,18 @@ def read_step_arrays(
     others = dict.fromkeys(dropped, "left out: ignored")
     others |= dict.fromkeys(unread, "left out: no part of this format")
     read = replace(read, log=replace(read.log, columns={**read.log.columns, **others}))
-    if images is None:
+    if images is None or form is None:
         return read
-    stack = FrameStack(images.frames, read.observations[:].astype(np.int64))
-    return replace(
-        read,
-        observations=stack,
-        schema=replace(read.schema, columns=(), image=(1, *first.shape[1:])),
-    )
+    parts = images.frames.reshape(len(images.frames) * form.shape[0], -1)
+    index = read.observations[:].astype(np.int64) * form.shape[0] + np.arange(form.shape[0])
+    schema = replace(read.schema, columns=(), image=form.shape, pixel_range=form.pixel_range)
+    return replace(read, observations=FrameStack.of(parts, index), schema=schema)
 
 
 def _columns(name: str, array: Array) -> list[pl.Series]:
     if (width := math.prod(array.shape[1:])) > MAX_COLUMNS:
         raise InputError(
-            f"{name} has {width:,} values. The limit is {MAX_COLUMNS:,}, except for uint8 images. "
+            f"{name} has {width:,} values. The limit is {MAX_COLUMNS:,}, except for images. "
             f"Leave it out with `--ignore {name}`."
         )
     if array.dtype.kind in "SO":

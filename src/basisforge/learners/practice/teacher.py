@@ -1,41 +1,46 @@
-"""How `auto` spends a budget: a teacher that improves as it collects, a card, and a last race."""
+"""A dense policy that goes on improving from one round to the next."""
 
 import time
 from dataclasses import replace
-from random import Random
 
 import numpy as np
 
+from basisforge.domains.chance import episode_seeds
+from basisforge.domains.simulator import Simulator
 from basisforge.features.indicators import Indicators
 from basisforge.features.primitives import MAX_FEATURES
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.grouping import distinct_rows
-from basisforge.learners.card.from_rollouts import card_from_rollouts
-from basisforge.learners.card.teaching import Found, regrets
-from basisforge.learners.choice.comparison import Comparison, by_model
-from basisforge.learners.choice.scorers import Scorers
+from basisforge.learners.choice.race import race
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.protocol import Policy
+from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.count_model import CountModel
 from basisforge.solvers.neural_fitted_q import GROWING, UPDATES_A_CACHE, NeuralFittedQ
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
-_UPDATES_A_STEP, _UPDATES = 0.75, (10_000, 150_000)  # the least and the most
+_UPDATES = 10_000, 150_000  # the least and the most
+_UPDATES_A_STEP, _UPDATES_AN_IMAGE = 0.75, 0.4
 _FIRST, _LAST = 0.05, 0.1  # of the updates, before the first round and after the last
 _KEPT_AT = (0.6, 0.75, 0.9)  # the shares of the updates at which a policy is kept for the race
-_RECENT = 3_000  # steps
+RACED = 2_000  # episodes, at most
 
 
 class Teacher:
-    """A table where observations repeat, and else a network."""
+    """A table where observations repeat and no network is given, and else a network."""
 
     def __init__(
-        self, gamma: float, steps: float, rng: np.random.Generator, deadline: float
+        self,
+        gamma: float,
+        steps: float,
+        rng: np.random.Generator,
+        deadline: float = np.inf,
+        network: NeuralFittedQ | None = None,
     ) -> None:
-        self._gamma, self._rng, self._deadline = gamma, rng, deadline
-        self._caches = int(np.clip(_UPDATES_A_STEP * steps, *_UPDATES)) // UPDATES_A_CACHE
-        self._network: NeuralFittedQ | None = None
+        self._gamma, self._rng, self._deadline, self._network = gamma, rng, deadline, network
+        updates = steps * (_UPDATES_AN_IMAGE if network else _UPDATES_A_STEP)
+        self._caches = int(np.clip(updates, *_UPDATES)) // UPDATES_A_CACHE
         self._fitted, self._kept = 0, list[LinearPolicy]()
 
     def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
@@ -43,11 +48,14 @@ class Teacher:
             return None  # the explorer plans in the same table
         return self._trained(sample, _FIRST + done * (1 - _FIRST - _LAST))
 
-    def candidates(self, sample: Transitions) -> list[LinearPolicy]:
-        """Return the dense policies that are worth a try, the likeliest first."""
+    def best(self, sample: Transitions, simulator: Simulator | None) -> LinearPolicy:
+        """Finish learning. Half of the simulator's steps then settle among the last versions."""
         if self._network is None and _repeats(sample):
-            return [_Table(sample, self._gamma).optimum]
-        return [self._trained(sample, 1), *reversed(self._kept)]
+            return Table(sample, self._gamma).optimum
+        versions = [self._trained(sample, 1), *reversed(self._kept)]
+        if simulator is None:
+            return versions[0]
+        return winner(versions, simulator.within(simulator.meter.left / 2), self._rng)
 
     def _trained(self, sample: Transitions, share: float) -> LinearPolicy:
         network = self._network = self._network or NeuralFittedQ(
@@ -65,7 +73,7 @@ def _repeats(sample: Transitions) -> bool:
     return len(distinct_rows(sample.observations[:])[0]) < min(MAX_FEATURES, len(sample) / 3)
 
 
-class _Table:
+class Table:
     """The count model, in which an action that was never tried is the worst."""
 
     def __init__(self, sample: Transitions, gamma: float) -> None:
@@ -94,31 +102,12 @@ class _Table:
         return np.full(2, values[self._starts, choices[self._starts]].mean())
 
 
-def screened_card(
-    teacher: LinearPolicy, sample: Transitions, max_size: int, seed: int, deadline: float
-) -> Found:
-    """Search for a card with no simulator step: in a model of the sample, or else by imitation."""
-    rng = np.random.default_rng(seed)
-    if teacher.method == "table":
-        training, table = Training(sample, teacher.gamma), _Table(sample, teacher.gamma)
-        comparison = Comparison(training, training, Scorers(table, table, table), "table")
-    elif modelled := by_model(Training(sample, 1.0), rng, exact=True):
-        comparison = modelled._replace(simulated=True)
-    else:
-        comparison = _by_regret(teacher, sample)
-    return card_from_rollouts(teacher, comparison, max_size, Random(seed), 1, deadline)
-
-
-def _by_regret(teacher: LinearPolicy, sample: Transitions) -> Comparison:
-    """A policy loses the sum of its actions' regrets (Kakade and Langford, 2002)."""
-    recent = sample.select(slice(max(len(sample) - 3 * _RECENT, 0), None))
-    steps = slice(None, None, len(recent) // _RECENT + 1)
-    seen, legal = recent.observations[recent.state[steps]], recent.allowed()[recent.state[steps]]
-    losses, length = regrets(teacher, seen, legal)[0], len(recent) / recent.episodes
-    level = recent.returns(teacher.gamma).mean() - length * losses.mean()
-
-    def score(policy: Policy) -> Array:
-        return level + length * losses[np.arange(len(seen)), policy.choose(seen, legal)]
-
-    training = Training(recent, teacher.gamma)
-    return Comparison(training, training, Scorers(score, score, score), "regret")
+def winner(
+    policies: list[LinearPolicy], simulator: Simulator, rng: np.random.Generator
+) -> LinearPolicy:
+    """Return the policy that wins a race, or of equal ones the first."""
+    if len(policies) == 1:
+        return policies[0]
+    episodes = RACED if simulator.meter.is_limited else RACED // 20
+    last = race(policies, Rollouts(simulator, policies[0].schema), episode_seeds(rng, episodes))
+    return policies[max(last, key=lambda place: last[place].mean(), default=0)]
