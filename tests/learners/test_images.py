@@ -101,9 +101,9 @@ def test_a_few_codes_catch_every_ball(catching, tmp_path):
     assert agrees_with_its_export(policy, catching.observations[:30], tmp_path)
 
 
-def test_the_bellman_objective_learns_from_a_log_alone(catching):
-    policy = basisforge.LinearEncoder(objective="bellman", k=8).fit(catching)
-    assert basisforge.simulate(policy, Catch(6)).returns.mean() > 0.8
+def test_without_a_simulator_an_estimate_prefers_the_bellman_objective_for_catching():
+    sample = basisforge.collect(Catch(6), steps=8000, collector="random")
+    assert basisforge.simulate(basisforge.Auto().fit(sample), Catch(6)).returns.mean() > 0.7
 
 
 def test_the_kernel_lift_carries_over_to_unseen_handwriting(tmp_path):

@@ -16,6 +16,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.network import Network
+from basisforge.solvers.problem import return_bounds
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import take
 
@@ -77,7 +78,8 @@ class NeuralFittedQ:
         legal = True if sample.legal is None else sample.legal[rows]
         values = network.values(inputs, network.averaged)
         choices = np.where(legal, network.values(inputs, network.weights), -np.inf).argmax(axis=1)
-        following = values[after, choices[after]]
+        low, high = (end / self._unit for end in return_bounds(sample, self._gamma))
+        following = values[after, choices[after]].clip(low, high)
         targets = (sample.rewards[steps] / self._unit).astype(np.float32)
         discounts = self._gamma * ~sample.terminated[steps]
         traces = np.interp(done, (0, 1), self._targets.traces) * (np.diff(states, append=-1) == 1)

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from basisforge.domains.simulator import Simulator
+from basisforge.estimation.double_rl import DoubleRL
+from basisforge.estimation.logged import Logged
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
 from basisforge.learners.choice.validation import best_solution, prediction_errors
@@ -21,6 +23,7 @@ from basisforge.transitions.frames import FrameStack
 
 _PRODUCT_RIDGES, _FOLDS, _FINALISTS = (10.0, 1000.0), 5, 4
 _MOST_RANKED, _ROUNDS = 150_000, 60
+_LEAST_FOR_A_NETWORK = 500  # steps
 _MOST_RIVALLED, _MOST_PIXELS = 60_000, 25_000_000
 
 
@@ -36,11 +39,11 @@ class LinearEncoder(EncoderSettings):
     python_budget: ClassVar[int] = 100_000
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
-        if self.objective:
+        choices = [] if self.objective else self._ranked_choices(transitions)
+        if not choices or (simulator is None and self._network_is_better(transitions, choices[0])):
             teacher = self.teacher(transitions, len(transitions), Targets())
             support = self.training(transitions, simulator).support
             return replace(teacher.best(transitions, simulator), method="encoder", support=support)
-        choices = self._ranked_choices(transitions)
         policy = None
         for _ in range(self.updates):
             encodings = Encodings(self, transitions, policy)
@@ -54,16 +57,7 @@ class LinearEncoder(EncoderSettings):
         return policy
 
     def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
-        chosen = self.model_fields_set & {
-            "preset",
-            "products",
-            "rank",
-            "method",
-            "updates",
-            "shared",
-        }
-        by_default = sample.schema.image and not chosen and self.lift != "kernel"
-        if not simulator.meter.is_limited or not (self.objective or by_default):
+        if not simulator.meter.is_limited or not (self.objective or self._is_open(sample)):
             return super().improver(sample, simulator)
         return _Practice(self, sample, simulator), _ROUNDS if self.rounds is None else self.rounds
 
@@ -72,6 +66,37 @@ class LinearEncoder(EncoderSettings):
         objective = self.objective or "bellman"
         network = coded_network(sample, objective, self.lift, k, self.discount, targets, rng)
         return Teacher(self.discount, steps, rng, network=network)
+
+    def _is_open(self, sample: Transitions) -> bool:
+        """Say whether these are images, and no option has ruled the Bellman objective out."""
+        chosen = self.model_fields_set & {
+            "preset",
+            "products",
+            "rank",
+            "method",
+            "updates",
+            "shared",
+        }
+        return bool(sample.schema.image) and not chosen and self.lift != "kernel"
+
+    def _network_is_better(self, sample: Transitions, choice: Choice) -> bool:
+        if not self._is_open(sample) or len(sample) < _LEAST_FOR_A_NETWORK:
+            return False
+        fitting, checking = self._split(sample)
+        data = fitting.transitions
+        linear = self.solve(fitting, Encodings(self, data, None).design(choice))
+        network = self.teacher(data, len(data), Targets()).best(data, None)
+        # Its values always fit more closely, even where it acts far worse, so an estimate decides.
+        value = DoubleRL(Logged(checking.transitions, self.discount, stream(self.seed, "value")))
+        return bool(value(network).mean() > value(linear).mean())
+
+    def _split(self, sample: Transitions) -> tuple[Training, Training]:
+        sample = sample.thinned(_MOST_RANKED)
+        held_out = sample.folds(_FOLDS, stream(self.seed, "folds")) == 0
+        fitting, checking = (
+            Training(sample.select(s), self.discount) for s in (~held_out, held_out)
+        )
+        return fitting, checking
 
     def _ranked_choices(self, transitions: Transitions) -> list[Choice]:
         """Return the sizes and kinds of encoding left open, best first on held-out episodes."""
@@ -84,11 +109,7 @@ class LinearEncoder(EncoderSettings):
             choices += [Choice(0, ridge, lift) for lift in lifts for ridge in _PRODUCT_RIDGES]
         if len(choices) == 1 or len(transitions) < 2 * _FOLDS:
             return choices[:1]
-        transitions = transitions.thinned(_MOST_RANKED)
-        held_out = transitions.folds(_FOLDS, stream(self.seed, "folds")) == 0
-        fitting, checking = (
-            Training(transitions.select(part), self.discount) for part in (~held_out, held_out)
-        )
+        fitting, checking = self._split(transitions)
         encodings = Encodings(self, fitting.transitions, None)
         policies = [
             self.solve(fitting, encodings.design(c)) for c in progress(choices, "trying encodings")
