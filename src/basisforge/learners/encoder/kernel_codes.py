@@ -18,6 +18,7 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack
 
 _COMPONENTS, _CENTRES, _MOST_CODES, _MOST_PAIRS = 40, 1_000, 16, 60_000
+_PAIRS_A_CENTRE = 30
 _SHARPNESS = 4.0  # over the mean squared distance
 _SHRINKAGE = 0.1  # of the mean variance
 _BLOCK = 4_000  # frames
@@ -52,7 +53,7 @@ def _centres(
     sample: Transitions, steps: Array, points: Array, shown: Array, rng: np.random.Generator
 ) -> Array:
     """Return some of the points, or for a log the means of those of several episodes."""
-    seeds = points[rng.permutation(len(points))[:_CENTRES]]
+    seeds = points[rng.permutation(len(points))[: min(_CENTRES, shown.size // _PAIRS_A_CENTRE)]]
     few = slice(None, None, shown.size // (5 * _CENTRES) + 1)
     units = np.repeat(sample.units[steps[few]], shown.shape[1])
     centres = averaged_centres(seeds, points[shown[few].ravel()], units, sample.min_episodes)

@@ -114,7 +114,11 @@ class LinearEncoder(EncoderSettings):
         policies = [
             self.solve(fitting, encodings.design(c)) for c in progress(choices, "trying encodings")
         ]
-        return [choices[i] for i in prediction_errors(policies, checking).argsort(kind="stable")]
+        best, *others = (
+            choices[i] for i in prediction_errors(policies, checking).argsort(kind="stable")
+        )
+        # Rollouts through a kernel lift are slow, so it is a finalist only where it predicts best.
+        return [best, *(choice for choice in others if choice.lift == "none")]
 
 
 class _Practice:
