@@ -24,6 +24,19 @@ _SHRINKAGE = 0.1  # of the mean variance
 _BLOCK = 4_000  # frames
 
 
+def is_redrawn(sample: Transitions) -> bool:
+    """Say whether most of a part's variance is new at each step, which is what this lift drops."""
+    going = np.flatnonzero(~sample.terminated)
+    going = going[:: len(going) // _CENTRES + 1]
+    before, after = (
+        sample.observations[rows[going]].astype(np.float32)
+        for rows in (sample.state, sample.next_state)
+    )
+    return len(going) > 1 and bool(
+        np.mean((after - before) ** 2) > np.var([before, after], axis=(0, 1)).mean()
+    )
+
+
 def kernel_features(sample: Transitions, rng: np.random.Generator) -> DenseFeatures | None:
     """Return the codes and their products, or None where nothing follows a step to predict."""
     seen = sample.observations

@@ -11,6 +11,7 @@ from basisforge.foundation.seeds import stream
 from basisforge.learners.choice.validation import best_solution, prediction_errors
 from basisforge.learners.encoder.bellman import CODES, coded_network
 from basisforge.learners.encoder.encodings import Choice, Encodings
+from basisforge.learners.encoder.kernel_codes import is_redrawn
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.settings import EncoderSettings
 from basisforge.learners.practice.rounds import Improver
@@ -104,8 +105,11 @@ class LinearEncoder(EncoderSettings):
         sizes = sorted({min(k, width) for k in ([self.k] if isinstance(self.k, int) else self.k)})
         choices = [] if self.products or self.lift == "kernel" else [Choice(size) for size in sizes]
         if self.products is not False or not choices:
-            lifts: Any = ["none", "kernel"] if transitions.schema.image else ["none"]
-            lifts = [self.lift] if self.lift in lifts else lifts
+            lifts: Any = ["none"]
+            if transitions.schema.image and self.lift == "kernel":
+                lifts = ["kernel"]
+            elif transitions.schema.image and not self.lift and is_redrawn(transitions):
+                lifts = ["none", "kernel"]
             choices += [Choice(0, ridge, lift) for lift in lifts for ridge in _PRODUCT_RIDGES]
         if len(choices) == 1 or len(transitions) < 2 * _FOLDS:
             return choices[:1]
