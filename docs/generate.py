@@ -1,8 +1,10 @@
-"""Write the configuration page and the config's JSON schema from the settings models."""
+"""Write the configuration page, the config's JSON schema and the library's reference."""
 
+import inspect
 import json
 from pathlib import Path
 
+import basisforge
 from basisforge.domains.catalogue import DOMAINS, GYMNASIUM
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
@@ -15,6 +17,11 @@ HEAD = """# Configuration
 
 This page is generated from the settings models by `docs/generate.py`. `basisforge init` writes a
 starter config. An unknown key or a bad value is named before any job starts.
+"""
+REFERENCE_HEAD = """# Reference
+
+Every public name of `basisforge`, generated from its docstring by `docs/generate.py`. A learner's options
+are [those of the config](configuration.md#learners), and [The library](library.md) has longer examples.
 """
 
 
@@ -58,10 +65,30 @@ def page():
     return "\n".join(parts)
 
 
+def reference():
+    """Return the library's page, from the docstring of each public name."""
+    parts = [REFERENCE_HEAD]
+    for name in sorted(basisforge.__all__, key=str.lower):
+        item = getattr(basisforge, name)
+        if item.__doc__ and callable(item):
+            call = "" if inspect.isclass(item) else untyped(inspect.signature(item))
+            text = inspect.getdoc(item).partition("\nOptions:")[0].strip()
+            summary, _, rest = text.partition("\n")
+            parts += [f"## {name}\n", f"{summary}\n"]
+            parts += [f"```text\n{name}{call}\n{rest}\n```\n"] if call or rest else []
+    return "\n".join(parts)
+
+
+def untyped(signature):
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    return signature.replace(parameters=bare, return_annotation=signature.empty)
+
+
 def generated():
     schema = json.dumps(Config.model_json_schema(), indent=1) + "\n"
     return {
         ROOT / "docs/configuration.md": page(),
+        ROOT / "docs/reference.md": reference(),
         ROOT / "workflow/schemas/config.schema.json": schema,
     }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -158,3 +159,15 @@ def test_the_report_shows_the_codes_beside_fixed_ones(workflow, tmp_path):
         ("Random projection", 4),
     ]
     assert "encoder" in [figure["kind"] for figure in summary["figures"]]
+
+
+@pytest.mark.parametrize("lift", ["conjunctions", "kernel"])
+def test_one_code_of_a_lifted_table_holds_what_no_column_does(lift, tmp_path):
+    cells = np.random.default_rng(0).integers(2, size=(2000, 5))
+    log = {f"cell_{i}": np.array(["x", "o"])[column] for i, column in enumerate(cells.T[:4])}
+    unlike = cells[:, 0] ^ cells[:, 1]
+    log = pl.DataFrame(log | {"action": cells[:, 4], "reward": 1 * (cells[:, 4] == unlike)})
+    learner = basisforge.LinearEncoder(objective="bellman", lift=lift, k=1)
+    policy, rows = learner.fit(basisforge.read_transitions(log)), log.head(30).to_dicts()
+    assert (policy.features.learned, list(map(policy.act, rows))) == (1, unlike[:30].tolist())
+    assert agrees_with_its_export(policy, rows, tmp_path)

@@ -61,10 +61,15 @@ class DenseFeatures(NamedTuple):
         )
 
     def projected(self, matrix: Array) -> "DenseFeatures":
-        """Return (k, features) combinations of features that have no expansion."""
+        """Return (k, features) combinations of these features."""
+        if self.expansion is not None:
+            return self.followed_by(Linear(matrix.copy()))._replace(dimensions=len(matrix))
         own = matrix[None] if self.projection is None else matrix @ self.projection
         kind = np.float32 if self.inputs is None else np.float64
         return self._replace(projection=np.ascontiguousarray(own, kind), dimensions=len(matrix))
+
+    def followed_by(self, layer: Any) -> "DenseFeatures":
+        return self._replace(expansion=Stacked(self.expansion, layer) if self.expansion else layer)
 
     def layers(self, weights: Array) -> list[Any]:
         """Return the layers from an observation to its action values."""

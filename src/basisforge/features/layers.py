@@ -61,6 +61,9 @@ class Linear(NamedTuple):
     def width(self) -> int:
         return len(self.matrix)
 
+    def names(self, inputs: list[str]) -> list[str]:
+        return [f"code {i + 1}" for i in range(self.width)]
+
     @kernel
     def values(self, observation: Array, out: Array) -> None:
         for i in range(len(out)):
@@ -209,7 +212,9 @@ class Stacked(NamedTuple):
 
 
 def unstacked(layer: Any) -> list[Any]:
-    return list(layer) if isinstance(layer, Stacked) else [layer] * (layer is not None)
+    if isinstance(layer, Stacked):
+        return [*unstacked(layer.lower), *unstacked(layer.upper)]
+    return [] if layer is None else [layer]
 
 
 @compiled_methods

@@ -27,6 +27,7 @@ FEATURE_MAPS = Catalogue(
         "Stacked": "basisforge.features.layers:Stacked",
         "KernelCodes": "basisforge.features.layers:KernelCodes",
         "Conjunctions": "basisforge.features.conjunctions:Conjunctions",
+        "Linear": "basisforge.features.layers:Linear",
         "Bumps": "basisforge.features.layers:RadialBasis",  # its name in format version 1
     },
 )

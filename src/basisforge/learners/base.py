@@ -5,7 +5,7 @@ import math
 import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
 from gymnasium import Env
@@ -31,6 +31,7 @@ from basisforge.learners.choice.comparison import (
     in_simulator,
 )
 from basisforge.learners.choice.scorers import Scorers
+from basisforge.learners.practice.relearning import Relearning
 from basisforge.learners.practice.rounds import (
     Improver,
     Rounds,
@@ -138,9 +139,8 @@ class Learner(Settings):
                     transitions, settings.discount, stream(self.seed, "folds")
                 )
         policy.diagnostics["seconds"] = seconds()
-        if not transitions.log and is_silent(
-            transitions.joined(policy.added) if policy.added else transitions
-        ):
+        whole = transitions.joined(policy.added) if policy.added else transitions
+        if not transitions.log and is_silent(whole):
             policy.diagnostics["trouble"] = _SILENT
             warnings.warn(f"Nothing was learned. {_SILENT}", stacklevel=2)
         name = self.name or type(self).__name__
@@ -162,7 +162,7 @@ class Learner(Settings):
 
     def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
         """Return what gives each round its policy, and the number of rounds."""
-        return _Relearning(self, simulator, self.rounds or 0), self.rounds or 0
+        return Relearning(self, simulator, self.rounds or 0), self.rounds or 0
 
     def default_budget(self, sample: Transitions, simulator: Simulator) -> float:
         compiled = is_compiled(simulator.connect(sample.schema))
@@ -174,7 +174,7 @@ class Learner(Settings):
         improver, count = self.improver(sample, simulator)
         episodes = self.round_episodes or (_ROUND_EPISODES if budget == math.inf else None)
         # A learner that is run anew in each round also compares its candidates in each.
-        share = 0.5 if isinstance(improver, _Relearning) else _COLLECTING
+        share = 0.5 if isinstance(improver, Relearning) else _COLLECTING
         rounds = Rounds(count, share * budget, episodes)
         whole = collect_again(improver, sample, simulator, rounds, stream(self.seed, "rounds"))
         policy = improver.final(whole)
@@ -261,22 +261,3 @@ class Learner(Settings):
             gamma = DEFAULT_GAMMA if transitions.gamma is None else transitions.gamma
             return settings.model_copy(update={"gamma": gamma})
         return settings
-
-
-@dataclass
-class _Relearning:
-    """Runs a learner anew for each round, with an equal part of half of the budget."""
-
-    learner: Learner
-    simulator: Simulator
-    rounds: int
-
-    def __post_init__(self) -> None:
-        self._each = self.simulator.meter.left / 2 / (self.rounds + 1)
-
-    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy:
-        learner = self.learner.for_round(len(sample))
-        return learner.learn(sample, self.simulator.within(self._each))
-
-    def final(self, sample: Transitions) -> LinearPolicy:
-        return self.learner.learn(sample, self.simulator)

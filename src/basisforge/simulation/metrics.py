@@ -16,7 +16,7 @@ from basisforge.simulation.samples import Samples
 from basisforge.transitions.data import Transitions
 
 _FROM_LEARNING = ("seconds", "converged", "simulator_steps")
-_COMPARED, _FEW = 20, 10  # episodes
+_FIRST_EPISODES, _MOST_STEPS, _FEW = 10, 20_000, 10
 
 
 def learning_metrics(policy: LinearPolicy) -> dict[str, float]:
@@ -60,11 +60,7 @@ def trouble(
     """Return why a policy may have learned nothing, if random actions do as well as it does."""
     if "trouble" in policy.diagnostics:
         return policy.diagnostics["trouble"]
-    drawn = record(simulator, Samples(episodes=[_COMPARED]), stream(seed, "random")).returns()
-    own = simulate(policy, simulator, _COMPARED, seed).returns
-    error = np.hypot(own.std(), drawn.std()) / _COMPARED**0.5
-    # Where episodes vary more than policies do, so few of them cannot say.
-    if own.mean() > drawn.mean() or (own.mean() > drawn.mean() - 2 * error and error > 0):
+    if _beats_random(policy, simulator, seed):
         return None
     _, counts = np.unique(sample.rewards, return_counts=True)
     if (rare := max(len(sample) - counts.max(), int(sample.terminated.sum()))) < _FEW:
@@ -73,4 +69,17 @@ def trouble(
         cause = "The solver did not converge: try `solver: fitted-q`"
     else:
         cause = "Its features may not suit the task, or the sample may lack the states that matter"
-    return f"It does no better than random actions. {cause}. `auto` collects again as it learns."
+    return f"Tests cannot tell it from random actions. {cause}. `auto` collects again as it learns."
+
+
+def _beats_random(policy: LinearPolicy, simulator: Simulator, seed: int) -> bool:
+    """Play more episodes until the lead is two standard errors, or they grow too long to go on."""
+    episodes = _FIRST_EPISODES
+    while True:
+        drawn = record(simulator, Samples(episodes=[episodes]), stream(seed, "random"))
+        own, theirs = simulate(policy, simulator, episodes, seed), drawn.returns()
+        lead = own.returns.mean() - theirs.mean()
+        margin = 2 * np.hypot(own.returns.std(), theirs.std()) / episodes**0.5
+        if abs(lead) >= margin or len(drawn) + own.steps.sum() > _MOST_STEPS:
+            return bool(lead > margin / 2)
+        episodes *= 4

@@ -103,7 +103,7 @@ class NeuralFittedQ:
             Rectifiers(np.pad(second.T.copy(), ((0, 0), (1, 0))), bias),
         )
         weights = (self._unit * np.vstack([last_bias, last]) @ self._network.head).T.copy()
-        features = features._replace(expansion=layers)
+        features = features.followed_by(layers)
         return LinearPolicy(self._schema, features, weights, self._gamma, 0.0, method="network")
 
     def _rows_of(self, sample: Transitions) -> Array:

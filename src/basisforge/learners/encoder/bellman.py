@@ -4,9 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from basisforge.features.bases import table_inputs
+from basisforge.features.bases import polynomial, spread_radial_basis, table_inputs
 from basisforge.features.conjunctions import conjunctions
 from basisforge.features.dense import DenseFeatures
+from basisforge.features.layers import LABEL
 from basisforge.foundation.errors import InputError
 from basisforge.learners.encoder.components import Components
 from basisforge.learners.encoder.spectrum import truncated_spectrum
@@ -16,7 +17,7 @@ from basisforge.transitions.frames import take
 
 CODES = 16
 _COMPONENTS, _WHITENING, _VARIANCE = 100, -0.25, 100  # of each part; halfway; in all
-_ROWS = 5_000
+_ROWS, _CENTRES, _MOST_PAIRED = 5_000, 300, 45
 
 Objective = Literal["bellman", "pca", "random"]
 
@@ -40,7 +41,9 @@ def coded_network(
 
 def _lifted(sample: Transitions, lift: str | None, rng: np.random.Generator) -> DenseFeatures:
     if not sample.schema.image:
-        return DenseFeatures(table_inputs(sample))
+        return _lifted_table(sample, lift, rng)
+    if lift == "kernel":
+        raise InputError("for images, `lift: kernel` goes with `products` and no `objective`")
     # A built-in domain's camera feeds a policy that starts with a linear layer.
     pairs = None if lift == "none" or sample.true_schema else conjunctions(sample)
     if pairs is None and lift == "conjunctions":
@@ -48,6 +51,17 @@ def _lifted(sample: Transitions, lift: str | None, rng: np.random.Generator) -> 
     if pairs is not None:
         return DenseFeatures(pairs)
     return Components.of(sample, _COMPONENTS, rng).scaled(_WHITENING, _VARIANCE).features()
+
+
+def _lifted_table(sample: Transitions, lift: str | None, rng: np.random.Generator) -> DenseFeatures:
+    """A table that is mostly labels, such as a board, gets their pairs unless they are too many."""
+    inputs = table_inputs(sample)
+    if lift == "kernel":
+        return spread_radial_basis(sample, inputs, _CENTRES, 0.5, rng)
+    labelled = np.mean(inputs.kind == LABEL) > 0.5 and inputs.width <= _MOST_PAIRED
+    if lift == "conjunctions" or (lift is None and labelled):
+        return polynomial(inputs, 2)
+    return DenseFeatures(inputs)
 
 
 def fixed_codes(

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.double_rl import DoubleRL
 from basisforge.estimation.logged import Logged
+from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
 from basisforge.learners.choice.validation import best_solution, prediction_errors
@@ -40,6 +41,8 @@ class LinearEncoder(EncoderSettings):
     python_budget: ClassVar[int] = 100_000
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
+        if self.lift == "kernel" and not (self.objective or transitions.schema.image):
+            raise InputError("for a table, `lift: kernel` needs an `objective`")
         choices = [] if self.objective else self._ranked_choices(transitions)
         if not choices or (simulator is None and self._network_is_better(transitions, choices[0])):
             teacher = self.teacher(transitions, len(transitions), Targets())

@@ -44,8 +44,8 @@ class EncoderSettings(Learner):
     """Give k codes, 16 by default, to a small network. `bellman` trains them with it, and the
     others are its fixed baselines. By default `bellman` competes where images have a budget."""
     lift: Literal["none", "conjunctions", "kernel"] | None = None
-    """What an image's codes are linear in: its pixels, pairs of lit ones too (for an `objective`),
-    or its similarities to other images (for `products`). By default the data decide."""
+    """What the codes are linear in: the observation, pairs of its lit pixels or labels too, or its
+    similarities to others. By default the data decide."""
     ridge: Positive = 1.0
     """Added to the diagonal of the solver's summed system."""
     validate_iterations: bool = True
@@ -53,8 +53,8 @@ class EncoderSettings(Learner):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.lift == ("kernel" if self.objective else "conjunctions"):
-            raise ValueError("`conjunctions` go with an `objective`, and `kernel` without one")
+        if self.lift == "conjunctions" and not self.objective:
+            raise ValueError("`lift: conjunctions` needs an `objective`")
         if self.shared and not self._is_plain:
             raise ValueError(
                 "`rank`, `method` and `updates` are for an encoder that is not `shared`"

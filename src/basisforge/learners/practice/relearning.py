@@ -1,0 +1,30 @@
+"""Rounds for a learner that keeps nothing from one to the next."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from basisforge.domains.simulator import Simulator
+from basisforge.policy.linear import LinearPolicy
+from basisforge.transitions.data import Transitions
+
+if TYPE_CHECKING:
+    from basisforge.learners.base import Learner
+
+
+@dataclass
+class Relearning:
+    """Runs a learner anew for each round, with an equal part of half of the budget."""
+
+    learner: "Learner"
+    simulator: Simulator
+    rounds: int
+
+    def __post_init__(self) -> None:
+        self._each = self.simulator.meter.left / 2 / (self.rounds + 1)
+
+    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy:
+        learner = self.learner.for_round(len(sample))
+        return learner.learn(sample, self.simulator.within(self._each))
+
+    def final(self, sample: Transitions) -> LinearPolicy:
+        return self.learner.learn(sample, self.simulator)
