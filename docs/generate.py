@@ -20,8 +20,8 @@ starter config. An unknown key or a bad value is named before any job starts.
 """
 REFERENCE_HEAD = """# Reference
 
-Every public name of `basisforge`, generated from its docstring by `docs/generate.py`. A learner's options
-are [those of the config](configuration.md#learners), and [The library](library.md) has longer examples.
+Every public name of `basisforge`, generated from its docstring by `docs/generate.py`. A learner's
+options are [the config's](configuration.md#learners). [The library](library.md) has more examples.
 """
 
 

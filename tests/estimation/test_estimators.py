@@ -8,6 +8,7 @@ import pytest
 
 import basisforge
 from basisforge.domains.enumeration import finite_model
+from basisforge.estimation.covariates import input_scores, standardised
 from basisforge.estimation.estimator import ESTIMATORS
 from basisforge.estimation.importance import ImportanceSampling
 from basisforge.estimation.logged import Logged
@@ -93,3 +94,17 @@ def test_mhpi_can_add_its_rollouts_to_the_sample():
     )
     assert policy.diagnostics["added_steps"] >= 5 * 20
     assert basisforge.simulate(policy, maze, 1).terminated.all()
+
+
+def test_an_inputs_score_is_its_robust_z_score_as_it_is_or_cut_at_a_quartile():
+    rng = np.random.default_rng(0)
+    values = np.column_stack([rng.normal(size=500), rng.random(500) < 0.2, np.ones(500)])
+    target = standardised(values[:, :1] ** 2 + values[:, 1:2] + rng.normal(size=(500, 1)))
+
+    def z(form):
+        form = standardised(1.0 * form)
+        return abs(form @ target[:, 0]) / max(form**2 @ target[:, 0] ** 2, 500) ** 0.5
+
+    bent = max(z(values[:, 0] > cut) for cut in np.quantile(values[:, 0], [0.25, 0.5, 0.75]))
+    expected = [max(bent, z(values[:, 0])), z(values[:, 1]), 0]
+    np.testing.assert_allclose(input_scores(values, target)[0], expected, atol=1e-6)

@@ -1,6 +1,9 @@
 """The numbers that stand for an observation in the models behind an estimate."""
 
+from typing import Any
+
 import numpy as np
+from scipy import linalg, sparse
 from scipy.special import fdtrc, ndtri
 
 from basisforge.features.bases import table_inputs
@@ -10,6 +13,7 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack
 
 _MOST_INPUTS, _COMPONENTS, _MOST_FRAMES = 64, 16, 2_000
+_SPARSE = 0.05  # of the entries, below which a sparse product is the quicker
 _ROWS_SCREENED, _LEVEL = 20_000, 0.05
 _LEAST_SHARE = 0.01  # of the rewards' variance, below which a level changes no estimate
 
@@ -36,15 +40,21 @@ def covariates(data: Transitions, outcomes: Array, folds: Array) -> Array:
     seen, fold = values[data.state[steps]], folds[data.state[steps]]
     kept = strongest_inputs(seen, np.column_stack([plain, effects]), _MOST_INPUTS)
     indices = np.empty((len(values), plain.shape[1]))
-    grams = [seen[fold == each].T @ seen[fold == each] for each in range(folds.max() + 1)]
+    seen = sparse.csr_array(seen) if np.count_nonzero(seen) < _SPARSE * seen.size else seen
+    grams = [_gram(seen[fold == each]) for each in range(folds.max() + 1)]
     for each, own in enumerate(grams):
         system = sum(grams) - own + len(own) * np.eye(len(own))
         sums = seen[fold != each].T @ plain[fold != each]
-        indices[folds == each] = values[folds == each] @ np.linalg.solve(system, sums)
+        weights = linalg.cho_solve(linalg.cho_factor(system, check_finite=False), sums)
+        indices[folds == each] = (values @ weights)[folds == each]
     # An index that predicts nothing out of fold would only be noise.
     useful = (standardised(indices[data.state[steps]]) * plain).sum(axis=0) > 3 * len(steps) ** 0.5
     chosen = np.column_stack([values[:, kept], standardised(indices[:, useful])])
     return chosen if chosen.size else np.zeros((len(values), 1))
+
+
+def _gram(rows: Any) -> Array:
+    return (rows.T @ rows).toarray() if sparse.issparse(rows) else rows.T @ rows
 
 
 def strongest_inputs(values: Array, targets: Array, most: int) -> Array:
@@ -59,12 +69,31 @@ def input_scores(values: Array, targets: Array) -> tuple[Array, float]:
 
     Each input is tried as it is and cut at its quartiles, so that a bend or a bump shows too.
     """
-    scores = np.zeros(values.shape[1])
-    for form in (values, *(values > cut for cut in np.quantile(values, [0.25, 0.5, 0.75], axis=0))):
-        form = standardised(1.0 * form)
-        noise = np.sqrt(((form**2).T @ targets**2).clip(len(values)))
-        scores = np.maximum(scores, np.abs(form.T @ targets / noise).max(axis=1))
+    flags = ((values == 0) | (values == 1)).all(axis=0)
+    scores, numbers = np.zeros(values.shape[1]), values if not flags.any() else values[:, ~flags]
+    scores[flags] = _z_scores(values, values, targets)[flags] if flags.any() else 0
+    if numbers.size:
+        numbers = np.asfortranarray(numbers - numbers.mean(axis=0))
+        steps = (1.0 * (numbers > cut) for cut in np.quantile(numbers, [0.25, 0.5, 0.75], axis=0))
+        found = [
+            _z_scores(numbers, numbers**2, targets),
+            *(_z_scores(s, s, targets) for s in steps),
+        ]
+        scores[~flags] = np.max(found, axis=0)
     return scores, -ndtri(_LEVEL / 2 / (4 * len(scores) * targets.shape[1]))
+
+
+def _z_scores(values: Array, squares: Array, targets: Array) -> Array:
+    """Return each column's largest score, robust to uneven noise, without a centred copy of it."""
+    count, ones = len(values), np.ones((len(values), 1))
+    sums, plain, weighted = np.hsplit(
+        values.T @ np.hstack([ones, targets, targets**2]), [1, 1 + targets.shape[1]]
+    )
+    totals, noise = np.hsplit(squares.T @ np.hstack([ones, targets**2]), [1])
+    means = sums / count
+    noise += means**2 * np.sum(targets**2, axis=0) - 2 * means * weighted
+    noise = np.maximum(noise, (totals - means * sums).clip(1e-12))
+    return np.abs((plain - means * targets.sum(axis=0)) / noise**0.5).max(axis=1)
 
 
 def episode_levels(data: Transitions, residuals: Array) -> Array | None:
