@@ -67,7 +67,7 @@ def describe_result(found: Mapping[str, Any]) -> str:
             )
             for g in found["groups"]
         ]
-        lines += ["", *_aligned([("Group", "Episodes", "Gain", "Verdict"), *table]), ""]
+        lines += ["", *_aligned([("Group", "Size", "Gain", "Verdict"), *table]), ""]
     if "method" in found:
         beside = " It did clearly better than the card." * bool(card and larger)
         lines.append(f"Chosen: {found['method']}, of size {found['size']:,}.{beside}")

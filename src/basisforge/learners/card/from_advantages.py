@@ -95,11 +95,12 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     gaps = np.where(never[rows, mine], 0, robust[rows, chosen] - robust[rows, mine])
     lead = np.bincount(units[rows], gaps)
     better = lead.mean() > 2 * lead.std() / len(lead) ** 0.5 + CLEARLY * len(rows) / len(lead)
-    scale = gain * len(data) / data.episodes
-    tried = [
-        (size_of(draft), float(terms(draft).mean() * scale))
-        for draft in dict.fromkeys([*path, card.lines])
-    ]
+    # Cards are scored as the teacher's bases were, so that one figure can show both.
+    gains = (data.rewards / logged.probabilities)[rows] * len(data) / data.episodes
+    tried = []
+    for draft in dict.fromkeys([*path, card.lines]):
+        agrees = Card.of(data.schema, draft).choose(seen[rows], legal[rows]) == data.actions[rows]
+        tried.append((size_of(draft), float(np.mean(gains * agrees))))
     return Found(card, tried, bool(better or not supported))
 
 
