@@ -84,4 +84,5 @@ class Results(NamedTuple):
             m.scores["card_size"] == m.scores["size"] for m in self.methods
         ):
             hidden += ["card_return", "card_size"]
+        hidden += [] if any(method.curves for method in self.methods) else ["simulator_steps"]
         return [name for name in names if name not in hidden]
