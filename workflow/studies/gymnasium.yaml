@@ -1,4 +1,4 @@
-# `auto` on Gymnasium's own environments, with every simulator step counted. About 8 minutes on two cores.
+# `auto` on Gymnasium's own environments, with every simulator step counted. About 6 minutes on two cores.
 # LunarLander needs Box2D: pip install "gymnasium[box2d]".
 output: results/gymnasium
 seed: 0
