@@ -5,6 +5,7 @@ import re
 import runpy
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -55,4 +56,6 @@ def test_links_lead_somewhere(page):
 def test_the_shipped_configs_are_valid(path, monkeypatch):
     monkeypatch.chdir(ROOT)
     config = yaml.safe_load(path.read_text())
+    if not find_spec("Box2D"):
+        config["experiments"].pop("lander", None)
     assert len(make_plan(config).jobs["figures"]) == len(config["experiments"])

@@ -158,7 +158,7 @@ def test_a_sweep_is_drawn_and_added_steps_are_kept_and_reruns_are_exact(workflow
             "basis": "indicators",
             "ridge": [0.01, 1],
             "rounds": 2,
-            "budget": 400,
+            "budget": 800,
         },
         "blind": {"learner": "random-projection", "k": {"sweep": [1]}, "budget": 0},
     }
@@ -183,7 +183,7 @@ def test_a_sweep_is_drawn_and_added_steps_are_kept_and_reruns_are_exact(workflow
     added = [
         basisforge.open_transitions(path) for path in folder.glob("results/policies/**/added-*.h5")
     ]
-    assert len(added) == 4 and all(100 < len(each) <= 200 for each in added)
+    assert list(map(len, added)) == [400] * 4
     figures = json.loads((folder / "results/figures/lake/summary.json").read_text())["figures"]
     assert {"sweep", "learning"} <= {figure["kind"] for figure in figures}
     assert (

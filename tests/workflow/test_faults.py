@@ -42,7 +42,8 @@ def test_a_chain_resumes_from_its_checkpoint_and_ends_as_an_unbroken_one(tmp_pat
     with pytest.raises(KeyboardInterrupt):
         learner.fit(sample, pendulum)
     resumed = learner.fit(sample, pendulum)
-    assert len(calls) == unbroken.diagnostics["evaluations"] + 1
+    # Two never finished: the one that crashed, and the one in which the budget ran out.
+    assert len(calls) == unbroken.diagnostics["evaluations"] + 2
     np.testing.assert_equal(resumed.diagnostics["chain"], unbroken.diagnostics["chain"])
     assert resumed.diagnostics["simulator_steps"] == unbroken.diagnostics["simulator_steps"]
 

@@ -44,12 +44,12 @@ def make_simulator(domain: str | None = None, **options: Any) -> "Simulator":
 
 
 def as_simulator(given: Any) -> "Simulator":
-    """Return a simulator as it is, and one for a Gymnasium environment or its id."""
+    """Return a simulator as it is, and one for a Gymnasium environment."""
     import gymnasium
 
     from basisforge.domains.simulator import Simulator
 
-    if isinstance(given, str | gymnasium.Env):
+    if isinstance(given, gymnasium.Env):
         return make_simulator(gymnasium=given)
     if not isinstance(given, Simulator):
         raise InputError(

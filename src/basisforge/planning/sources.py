@@ -43,6 +43,8 @@ def simulator_from(options: Mapping[str, Any] | None) -> "Simulator | None":
 
 def environment(env: Any) -> "Simulator | None":
     """Return the simulator that an `env` argument names, or is."""
+    if isinstance(env, str):
+        return make_simulator(gymnasium=env)
     return None if env is None else as_simulator(env)
 
 

@@ -58,7 +58,9 @@ def collect_again(
             more = explore(simulator, Samples(**size), rng, sample)
         else:
             episodes, room = (
-                (rounds.episodes, meter.left) if rounds.episodes else _size(wanted, sample)
+                (rounds.episodes, meter.left)
+                if rounds.episodes
+                else _size(wanted, sample, simulator.horizon)
             )
             epsilon = float(np.interp(done, (0, 1), _EPSILONS))
             more = follow(policy, simulator.within(room), episodes, simulator.horizon, rng, epsilon)
@@ -66,10 +68,11 @@ def collect_again(
     return sample
 
 
-def _size(wanted: float, sample: Transitions) -> tuple[int, float]:
+def _size(wanted: float, sample: Transitions, horizon: int) -> tuple[int, float]:
     """Return a round's episodes and steps. A short round is of whole episodes."""
     episodes = int(wanted / np.bincount(sample.episode)[-_RECENT:].mean())
-    return (int(wanted), wanted) if episodes > _RECENT else (max(episodes, 1), np.inf)
+    long = episodes > _RECENT or wanted >= 2 * horizon
+    return (int(wanted), wanted) if long else (max(episodes, 1), np.inf)
 
 
 def _exploring(wanted: float, sample: Transitions, left: float) -> int:
