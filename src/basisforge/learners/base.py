@@ -51,7 +51,7 @@ from basisforge.transitions.recoding import without_rare_labels
 _COLLECTING, _ROUND_EPISODES = 0.85, 10  # of a budget
 _SILENT = (
     "The sample never reached a reward that tells one action from another. "
-    "Collect more steps, with `collector: explore`, or give the learner `rounds` and a `budget`."
+    "Collect more steps, with the exploring collector, or give the learner rounds and a budget."
 )
 
 

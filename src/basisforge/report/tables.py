@@ -37,7 +37,7 @@ def experiment_summary(results: Results) -> dict[str, Any]:
                 else None,
                 "against": method.against,
                 "codes": _code_errors(method, results),
-                "troubles": Counter(method.troubles),
+                "troubles": dict(Counter(method.troubles).most_common()),
                 "chain": _chain_summary(method),
                 "settings": method.settings,
             }

@@ -63,13 +63,13 @@ def trouble(
     if _beats_random(policy, simulator, seed):
         return None
     _, counts = np.unique(sample.rewards, return_counts=True)
-    if (rare := max(len(sample) - counts.max(), int(sample.terminated.sum()))) < _FEW:
-        cause = f"The sample reached a reward or an end only {rare} times: collect more"
+    if max(len(sample) - counts.max(), sample.terminated.sum()) < _FEW:
+        cause = "The sample seldom reached a reward or an end: collect more"
     elif not policy.diagnostics.get("converged", True):
-        cause = "The solver did not converge: try `solver: fitted-q`"
+        cause = "The solver did not converge: try fitted Q"
     else:
         cause = "Its features may not suit the task, or the sample may lack the states that matter"
-    return f"Tests cannot tell it from random actions. {cause}. `auto` collects again as it learns."
+    return f"Tests cannot tell it from random actions. {cause}."
 
 
 def _beats_random(policy: LinearPolicy, simulator: Simulator, seed: int) -> bool:
