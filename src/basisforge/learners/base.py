@@ -139,8 +139,9 @@ class Learner(Settings):
                     transitions, settings.discount, stream(self.seed, "folds")
                 )
         policy.diagnostics["seconds"] = seconds()
-        whole = transitions.joined(policy.added) if policy.added else transitions
-        if not transitions.log and is_silent(whole):
+        # Rounds cannot make a sample silent, so nearly always the join is never made.
+        silent = not transitions.log and is_silent(transitions)
+        if silent and (not policy.added or is_silent(transitions.joined(policy.added))):
             policy.diagnostics["trouble"] = _SILENT
             warnings.warn(f"Nothing was learned. {_SILENT}", stacklevel=2)
         name = self.name or type(self).__name__

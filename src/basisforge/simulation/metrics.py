@@ -6,7 +6,6 @@ import numpy as np
 
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.seeds import stream
-from basisforge.policy.card import card_of
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.protocol import Policy
 from basisforge.simulation.collectors import record
@@ -43,15 +42,6 @@ def simulated_metrics(
         "success": simulator.succeeded(tests),
     }
     return exact | {name: float(each.mean()) for name, each in measures.items() if each is not None}
-
-
-def card_metrics(
-    policy: Policy, simulator: Simulator, episodes: int, seed: int
-) -> dict[str, float]:
-    if (card := card_of(policy)) is None:
-        return {}
-    returns = simulate(card, simulator, episodes, seed).returns
-    return {"card_return": float(returns.mean()), "card_size": card.size}
 
 
 def trouble(

@@ -9,12 +9,13 @@ from basisforge.foundation.seeds import derive_seed
 from basisforge.planning.jobs import EvaluateJob, GivenPolicy, Resources
 from basisforge.planning.layout import run_file
 from basisforge.planning.sources import simulator_from
-from basisforge.policy.card import Card
+from basisforge.policy.card import Card, card_of
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import in_own_terms
 from basisforge.simulation.collectors import collect
-from basisforge.simulation.metrics import card_metrics, learning_metrics, simulated_metrics, trouble
+from basisforge.simulation.metrics import learning_metrics, simulated_metrics, trouble
 from basisforge.simulation.model_errors import model_errors
+from basisforge.simulation.rollouts import simulate
 from basisforge.stages.judge import evaluate
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.streaming import open_transitions
@@ -40,10 +41,11 @@ def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[
     }
     if simulator is not None:
         metrics |= simulated_metrics(policy, simulator, job.episodes, seed)
-        if isinstance(policy, LinearPolicy) and policy.readable:
-            metrics |= card_metrics(policy, simulator, job.episodes, seed)
-        elif isinstance(policy, Card):
-            metrics |= {"card_return": metrics["return"], "card_size": policy.size}
+        if card := card_of(policy):
+            metrics |= {"card_return": metrics["return"], "card_size": card.size}
+            if card is not policy:
+                tests = simulate(card, simulator, job.episodes, seed)
+                metrics["card_return"] = float(tests.returns.mean())
         if isinstance(policy, LinearPolicy) and not log:
             scores["trouble"] = trouble(policy, open_transitions(sample_file), simulator, seed)
         if job.model_errors and isinstance(policy, LinearPolicy) and not isinstance(policy, Card):

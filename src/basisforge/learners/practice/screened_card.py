@@ -24,8 +24,9 @@ def screened_card(
     """Search in a model of the sample, or else by imitation."""
     rng = np.random.default_rng(seed)
     if teacher.method == "table":
-        training, table = Training(sample, teacher.gamma), Table(sample, teacher.gamma)
-        comparison = Comparison(training, training, Scorers(table, table, table), "table")
+        table = Table(sample, teacher.gamma)
+        scorers = Scorers(table, table, table)
+        comparison = Comparison(table.training, table.training, scorers, "table")
     elif modelled := by_model(Training(sample, 1.0), rng, exact=True):
         comparison = modelled._replace(simulated=True)
     else:

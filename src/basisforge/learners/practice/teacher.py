@@ -77,7 +77,7 @@ class Table:
     """The count model, in which an action that was never tried is the worst."""
 
     def __init__(self, sample: Transitions, gamma: float) -> None:
-        self._training = training = Training(sample, gamma)
+        self.training = training = Training(sample, gamma)
         self._features = features = Indicators.of(sample)
         cells = features.rows(sample.observations).slots[:, 0].astype(np.int64)
         self._starts, steps = cells[sample.state[sample.first_steps]], training.steps.merged(cells)
@@ -91,13 +91,13 @@ class Table:
 
     @property
     def optimum(self) -> LinearPolicy:
-        values = self._model.action_values(self._training.bounds[0], 3 * self._training.reach)
-        policy = self._training.policy(self._features, np.ascontiguousarray(values.T))
+        values = self._model.action_values(self.training.bounds[0], 3 * self.training.reach)
+        policy = self.training.policy(self._features, np.ascontiguousarray(values.T))
         return replace(policy, method="table")
 
     def __call__(self, policy: Policy) -> Array:
         choices = np.append(policy.choose(self._seen, self._model.legal[:-1]), 0)
-        worst, sweeps = self._training.bounds[0], self._training.reach
+        worst, sweeps = self.training.bounds[0], self.training.reach
         values = self._model.action_values(worst, sweeps, choices=choices)
         return np.full(2, values[self._starts, choices[self._starts]].mean())
 

@@ -77,7 +77,8 @@ def _assign_observations(
     used = {*roles.special.values(), *roles.left_out}
     free = [name for name in table.frame.columns if name not in used]
     numbers, found = Numbers(table, None), next_value_columns(table)
-    successors = {name: found[name] for name in free if name in found.keys() - set(chosen or ())}
+    unchosen = found.keys() - set(chosen or ())
+    successors = {name: found[name] for name in free if name in unchosen}
     for name in [name for name in free if name not in successors]:
         if chosen is not None:
             why = None if name in chosen else "not among the chosen observations"
