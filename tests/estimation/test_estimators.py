@@ -105,6 +105,7 @@ def test_an_inputs_score_is_its_robust_z_score_as_it_is_or_cut_at_a_quartile():
         form = standardised(1.0 * form)
         return abs(form @ target[:, 0]) / max(form**2 @ target[:, 0] ** 2, 500) ** 0.5
 
-    bent = max(z(values[:, 0] > cut) for cut in np.quantile(values[:, 0], [0.25, 0.5, 0.75]))
+    quartiles = np.quantile(values[:, 0], [0.25, 0.5, 0.75], method="lower")
+    bent = max(z(values[:, 0] > cut) for cut in quartiles)
     expected = [max(bent, z(values[:, 0])), z(values[:, 1]), 0]
     np.testing.assert_allclose(input_scores(values, target)[0], expected, atol=1e-6)

@@ -56,7 +56,14 @@ def test_a_file_that_an_environments_options_name_is_part_of_its_jobs(tmp_path, 
 
 @pytest.mark.parametrize(
     ("library", "first_stage"),
-    [("numpy", 0), ("scipy", 0), ("numba", 0), ("gymnasium", 0), ("matplotlib", 4), ("tqdm", 6)],
+    [
+        ("numpy", 0),
+        ("scipy", 0),
+        ("numba", 0),
+        ("gymnasium", 0),
+        ("matplotlib", 4),
+        ("filelock", 6),
+    ],
 )
 def test_an_upgrade_reruns_the_stages_that_compute_with_it(
     tmp_path, monkeypatch, library, first_stage

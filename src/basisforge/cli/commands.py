@@ -1,6 +1,7 @@
 """The commands."""
 
 import json
+import os
 import sys
 import warnings
 from pathlib import Path
@@ -12,11 +13,14 @@ from typer import Argument, Option
 import basisforge
 from basisforge.cli.log_options import Many, pairs, reads_a_log, yaml_values
 from basisforge.cli.text import describe_log, describe_result
+from basisforge.foundation.clock import time_limit
 from basisforge.foundation.errors import InputError, exit_on_mistake
+from basisforge.foundation.progress import doing
+from basisforge.foundation.startup import collect_seldom
 from basisforge.learners.catalogue import LEARNERS
 
 app = typer.Typer(
-    help="Turn a simulator or a log of decisions into a small linear policy that you can read.",
+    help="Turn a simulator or a log of decisions into a small policy that a person can follow.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -35,6 +39,7 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds every random choice
 Gamma = Annotated[
     float | None, Option(help="The discount for each step.  [default: a policy's own, or 0.99]")
 ]
+_REPORT_SECONDS = 1
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -42,7 +47,8 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 @reads_a_log
 def inspect(options: dict[str, Any], log: Log, as_json: AsJson = False) -> None:
     """Say how a log was understood, and what in it looks suspicious."""
-    found = basisforge.inspect(basisforge.read_transitions(log, **options))
+    with doing("inspecting"):
+        found = basisforge.inspect(basisforge.read_transitions(log, **options))
     print(json.dumps(found, indent=1) if as_json else describe_log(found))
 
 
@@ -59,7 +65,12 @@ def fit(
     max_features: Annotated[
         int | None, Option(metavar="N", help="Cap a card's numbers, or else rules or features.")
     ] = None,
-    seconds: Annotated[float | None, Option(help="Cap the search's time.")] = None,
+    seconds: Annotated[
+        float | None, Option(help="Cut the search short, to end after about this long.")
+    ] = None,
+    cores: Annotated[
+        int, Option(min=1, metavar="N", help="The result is the same on any number.")
+    ] = 2,
     setting: Annotated[
         Many, Option("--set", metavar="NAME=VALUE", help="Any other option of the learner.")
     ] = None,
@@ -69,16 +80,18 @@ def fit(
     Writes card.txt, policy.h5, policy.py, summary.json and report.html.
     Replaces only its own files.
     """
-    from basisforge.foundation.owned_folder import OwnedFolder
-    from basisforge.stages.fit import FILES
-
-    OwnedFolder(out).check(FILES)  # before the work, and not only after it
-    limits: dict[str, Any] = {"max_features": max_features, "seconds": seconds}
+    os.environ.setdefault("POLARS_MAX_THREADS", str(cores))
+    limits: dict[str, Any] = {"max_features": max_features, "seconds": seconds, "cores": cores}
     settings = yaml_values(pairs(setting, "--set"))
-    result = basisforge.fit(
-        log, gamma, learner, seed, env=env, settings=settings, **limits, **options
-    )
-    result.save(out)
+    with doing("fitting"), time_limit(seconds and seconds - _REPORT_SECONDS):
+        from basisforge.foundation.owned_folder import OwnedFolder
+        from basisforge.stages.fit import FILES
+
+        OwnedFolder(out).check(FILES)  # before the work, and not only after it
+        result = basisforge.fit(
+            log, gamma, learner, seed, env=env, settings=settings, **limits, **options
+        )
+        result.save(out)
     print(f"{describe_result(result.summary)}\n\nThe report is {out / 'report.html'}")
 
 
@@ -101,7 +114,8 @@ def evaluate(
 ) -> None:
     """Judge a policy on a log's episodes that it did not learn from, or in a simulator."""
     more: dict[str, Any] = {"env": env, "episodes": episodes, "seed": seed}
-    found = basisforge.evaluate(policy, log, against, gamma, **more, **options).to_json()
+    with doing("evaluating"):
+        found = basisforge.evaluate(policy, log, against, gamma, **more, **options).to_json()
     print(json.dumps(found, indent=1) if as_json else describe_result(found))
 
 
@@ -117,14 +131,15 @@ def predict(
     ] = False,
 ) -> None:
     """Add the recommended action to each row of a table."""
-    from basisforge.foundation.files import atomic
-    from basisforge.logs.tables.writing import csv_bytes
-    from basisforge.stages.predict import advice
-
     if out and out.exists():
         raise InputError(f"{out} already exists. Remove it, or choose another name.")
-    read, added = advice(policy, table, explain, options)
-    text = csv_bytes(read.frame.with_columns(added), read.separator)
+    with doing("advising"):
+        from basisforge.foundation.files import atomic
+        from basisforge.logs.tables.writing import csv_bytes
+        from basisforge.stages.predict import advice
+
+        read, added = advice(policy, table, explain, options)
+        text = csv_bytes(read.frame.with_columns(added), read.separator)
     if out is None:
         sys.stdout.buffer.write(text)
     else:
@@ -150,6 +165,7 @@ def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML co
 
 
 def main() -> None:
+    collect_seldom()
     sys.path.append(str(Path.cwd()))  # for a user's own environment or learner
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)

@@ -13,6 +13,7 @@ from basisforge.estimation.boosting import boosted
 from basisforge.estimation.support import FEW_ACTIONS, best_size, tree_propensities, with_edges
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.processes import one_thread
+from basisforge.foundation.seeds import spaced
 
 _MOST_ROWS, _MIXING_STEPS = 30_000, 50
 
@@ -24,8 +25,11 @@ def propensities(
 
     Without `flexible` the one tree is all, which is enough to see where an action is never taken.
     """
-    acted = (actions >= 0) & (legal.sum(axis=1) > 1)
-    acted &= acted.cumsum() % (acted.sum() // _MOST_ROWS + 1) == 0
+    free, acted = (
+        np.flatnonzero((actions >= 0) & (legal.sum(axis=1) > 1)),
+        np.zeros(len(legal), bool),
+    )
+    acted[free[spaced(len(free), _MOST_ROWS)]] = True
     members, size = np.zeros((3 if flexible else 1, *legal.shape)), 0
     for fold in range(folds.max() + 1):
         fitting, rows = acted & (folds != fold), folds == fold

@@ -6,6 +6,7 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.processes import one_thread
+from basisforge.foundation.seeds import spaced
 
 # The library's trees, at twice its learning rate for speed. The held-out fold says when to stop.
 _SETTINGS = {
@@ -24,7 +25,7 @@ def boosted(kind: Any, values: Array, targets: Array, fitting: Array, checking: 
     if fitting.sum() < _LEAST_ROWS or not checking.any() or np.ptp(targets[fitting]) == 0:
         return None
     fit, check = (
-        np.flatnonzero(rows)[:: rows.sum() // _MOST_ROWS + 1] for rows in (fitting, checking)
+        np.flatnonzero(rows)[spaced(rows.sum(), _MOST_ROWS)] for rows in (fitting, checking)
     )
     if targets.dtype.kind == "i":
         check = check[np.isin(targets[check], targets[fit])]

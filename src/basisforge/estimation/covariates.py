@@ -9,12 +9,14 @@ from scipy.special import fdtrc, ndtri
 from basisforge.features.bases import table_inputs
 from basisforge.features.layers import apply_layer
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.seeds import spaced
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack
 
 _MOST_INPUTS, _COMPONENTS, _MOST_FRAMES = 64, 16, 2_000
 _SPARSE = 0.05  # of the entries, below which a sparse product is the quicker
-_ROWS_SCREENED, _LEVEL = 20_000, 0.05
+_ROWS_SCREENED, _ROWS_CUT, _LEVEL = 20_000, 2_000, 0.05
+_CACHED_NUMBERS, _LEAST_ROWS = 100_000, 128  # in a block of rows
 _LEAST_SHARE = 0.01  # of the rewards' variance, below which a level changes no estimate
 
 
@@ -32,7 +34,7 @@ def covariates(data: Transitions, outcomes: Array, folds: Array) -> Array:
     values = apply_layer(inputs.only(np.arange(1, inputs.width)), data.observations)
     if values.shape[1] <= _MOST_INPUTS:
         return values
-    steps = np.arange(0, len(data), len(data) // _ROWS_SCREENED + 1)
+    steps = spaced(len(data), _ROWS_SCREENED)
     common = np.argsort(-np.bincount(data.actions), kind="stable")[:_COMPONENTS]
     taken = 1.0 * (data.actions[steps, None] == common)
     plain = standardised(np.column_stack([outcomes[steps], taken]))
@@ -40,12 +42,15 @@ def covariates(data: Transitions, outcomes: Array, folds: Array) -> Array:
     seen, fold = values[data.state[steps]], folds[data.state[steps]]
     kept = strongest_inputs(seen, np.column_stack([plain, effects]), _MOST_INPUTS)
     indices = np.empty((len(values), plain.shape[1]))
-    seen = sparse.csr_array(seen) if np.count_nonzero(seen) < _SPARSE * seen.size else seen
+    seen = seen.astype(np.float32)  # which is enough under so large a ridge
+    if np.mean(seen[spaced(len(seen), _LEAST_ROWS)] != 0) < _SPARSE:
+        seen = sparse.csr_array(seen != 0).multiply(seen).tocsr()
     grams = [_gram(seen[fold == each]) for each in range(folds.max() + 1)]
+    total = sum(grams, np.eye(values.shape[1], dtype=np.float32) * values.shape[1])
     for each, own in enumerate(grams):
-        system = sum(grams) - own + len(own) * np.eye(len(own))
-        sums = seen[fold != each].T @ plain[fold != each]
-        weights = linalg.cho_solve(linalg.cho_factor(system, check_finite=False), sums)
+        factor = linalg.cho_factor((total - own).T, overwrite_a=True, check_finite=False)
+        sums = seen.T @ (plain * (fold != each)[:, None]).astype(np.float32)
+        weights = linalg.cho_solve(factor, sums, check_finite=False)
         indices[folds == each] = (values @ weights)[folds == each]
     # An index that predicts nothing out of fold would only be noise.
     useful = (standardised(indices[data.state[steps]]) * plain).sum(axis=0) > 3 * len(steps) ** 0.5
@@ -70,30 +75,36 @@ def input_scores(values: Array, targets: Array) -> tuple[Array, float]:
     Each input is tried as it is and cut at its quartiles, so that a bend or a bump shows too.
     """
     flags = ((values == 0) | (values == 1)).all(axis=0)
-    scores, numbers = np.zeros(values.shape[1]), values if not flags.any() else values[:, ~flags]
-    scores[flags] = _z_scores(values, values, targets)[flags] if flags.any() else 0
-    if numbers.size:
-        numbers = np.asfortranarray(numbers - numbers.mean(axis=0))
-        steps = (1.0 * (numbers > cut) for cut in np.quantile(numbers, [0.25, 0.5, 0.75], axis=0))
-        found = [
-            _z_scores(numbers, numbers**2, targets),
-            *(_z_scores(s, s, targets) for s in steps),
-        ]
-        scores[~flags] = np.max(found, axis=0)
+    ordered = np.sort(values[spaced(len(values), _ROWS_CUT)][:, ~flags], axis=0)
+    cuts = ordered[[(len(ordered) - 1) * quarter // 4 for quarter in (1, 2, 3)]]
+    plain, squares = np.zeros((2, values.shape[1], 1 + 2 * targets.shape[1]))
+    steps = np.zeros((len(cuts), cuts.shape[1], plain.shape[1]))
+    rows = max(_CACHED_NUMBERS // values.shape[1], _LEAST_ROWS)
+    for start in range(0, len(values), rows):
+        block, own = values[start : start + rows], targets[start : start + rows]
+        powers = np.hstack([np.ones((len(own), 1)), own, own**2])
+        numbers = block[:, ~flags] if flags.any() else block
+        plain += block.T @ powers
+        squares[~flags] += (numbers**2).T @ powers
+        for sums, cut in zip(steps, cuts, strict=True):
+            sums += (numbers > cut).astype(float).T @ powers
+    squares[flags] = plain[flags]
+    totals = np.r_[len(targets), targets.sum(axis=0), np.sum(targets**2, axis=0)]
+    scores = _z_scores(plain, squares, totals)
+    scores[~flags] = np.max([scores[~flags], *(_z_scores(s, s, totals) for s in steps)], axis=0)
     return scores, -ndtri(_LEVEL / 2 / (4 * len(scores) * targets.shape[1]))
 
 
-def _z_scores(values: Array, squares: Array, targets: Array) -> Array:
-    """Return each column's largest score, robust to uneven noise, without a centred copy of it."""
-    count, ones = len(values), np.ones((len(values), 1))
-    sums, plain, weighted = np.hsplit(
-        values.T @ np.hstack([ones, targets, targets**2]), [1, 1 + targets.shape[1]]
-    )
-    totals, noise = np.hsplit(squares.T @ np.hstack([ones, targets**2]), [1])
-    means = sums / count
-    noise += means**2 * np.sum(targets**2, axis=0) - 2 * means * weighted
-    noise = np.maximum(noise, (totals - means * sums).clip(1e-12))
-    return np.abs((plain - means * targets.sum(axis=0)) / noise**0.5).max(axis=1)
+def _z_scores(plain: Array, squares: Array, totals: Array) -> Array:
+    """Return each input's largest score, robust to uneven noise.
+
+    The arguments sum 1, the targets and their squares: times each input, its square, and 1.
+    """
+    targets, noises = slice(1, len(totals) // 2 + 1), slice(len(totals) // 2 + 1, None)
+    means = plain[:, :1] / totals[0]
+    spreads = squares - 2 * means * plain + means**2 * totals
+    noise = np.maximum(spreads[:, noises], spreads[:, :1].clip(1e-12))
+    return np.abs((plain - means * totals)[:, targets] / noise**0.5).max(axis=1)
 
 
 def episode_levels(data: Transitions, residuals: Array) -> Array | None:

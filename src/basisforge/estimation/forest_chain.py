@@ -34,28 +34,34 @@ class ForestChain:
         trees: int,
     ) -> None:
         """Grow extremely randomised trees on `targets`, which have a row for each of `steps`."""
-        from sklearn.ensemble import ExtraTreesRegressor
+        from sklearn.tree import ExtraTreeRegressor
 
         data, values = logged.data, covariates.astype(np.float32)
         self._logged, self._ratios = logged, ratios
         self._from, self._to = data.state[steps], data.next_state[steps]
         self._discounts = logged.discounts[steps].clip(max=1 - 1 / (_PATIENCE * data.longest))
         trees = int(np.clip(_MOST_ENTRIES // len(steps), 8, trees))
-        forest = ExtraTreesRegressor(
-            trees,
-            min_samples_leaf=_LEAF,
-            max_features=min(values.shape[1], _MOST_TRIED),
-            random_state=int(logged.rng.integers(2**32)),
-        )
         grown = logged.rng.permutation(len(steps))[:_MOST_GROWN]
         scaled = standardised(np.column_stack([targets, np.log(ratios)])[grown])
         if logged.ends_by_clock and logged.gamma**data.longest > _NEGLIGIBLE:
             # Time then comes first among the splits, so that the chain cannot go back in it.
             scaled = np.column_stack([scaled, 10.0 * data.times[steps][grown]])
-        leaves = forest.fit(values[self._from[grown]], scaled).apply(values)
-        leaves += np.cumsum([0, *(tree.tree_.node_count for tree in forest.estimators_[:-1])])
-        starts = np.arange(len(values) + 1) * trees
-        self._leaves = sparse.csr_array((np.ones(leaves.size), leaves.ravel(), starts))
+        tree = ExtraTreeRegressor(
+            min_samples_leaf=_LEAF,
+            max_features=min(values.shape[1], _MOST_TRIED),
+            random_state=np.random.RandomState(logged.rng.integers(2**32)),
+        )
+        # Grown one at a time, since the library's forest spends as long again on bookkeeping.
+        fitting, playing = np.asfortranarray(values[self._from[grown]]), values[logged.in_play]
+        leaves, nodes = np.empty((len(playing), trees), np.int32), 0
+        for own in leaves.T:
+            own[:] = nodes + tree.fit(fitting, scaled, check_input=False).tree_.apply(playing)
+            nodes += tree.tree_.node_count
+        starts = np.r_[0, logged.in_play.cumsum() * trees].astype(np.int32)
+        self._trees = trees
+        self._leaves = sparse.csr_array(
+            (np.ones(leaves.size), leaves.ravel(), starts), (len(values), nodes)
+        )
         self._sources, self._successors = self._leaves[self._from], self._leaves[self._to]
 
     def values(self, rewards: Array, cross_fitted: bool) -> Array:
@@ -82,7 +88,7 @@ class ForestChain:
 
     def occupancy(self, starts: Array) -> Array:
         """Return each step's discounted visits, in an episode from one of these observations."""
-        totals = self._sources.T @ self._ratios * (self._leaves.nnz / len(self._logged.folds))
+        totals = self._sources.T @ self._ratios * self._trees
         shares = np.divide(1, totals, np.zeros(len(totals)), where=totals > 0)
         arrive = self._successors.T
 

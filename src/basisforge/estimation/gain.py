@@ -24,6 +24,8 @@ from basisforge.estimation.regions import deciding_columns, region
 from basisforge.estimation.verdict import ASSUMPTION, Evidence, LineEvidence, SingleAction, Verdict
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.intervals import Interval, robust_interval, spelled
+from basisforge.foundation.processes import one_thread
+from basisforge.foundation.progress import doing
 from basisforge.foundation.seeds import stream
 from basisforge.policy.card import Card
 from basisforge.policy.constant import Always
@@ -66,7 +68,14 @@ class LogJudge:
         exact = exact_model(logged.data, logged.gamma, logged.rng)
         return CheckedModel(logged) if exact else self._double
 
+    def prepare(self) -> None:
+        """Fit the models that owe nothing to any policy. They always draw their luck first."""
+        if self._log.unit_count >= LEAST_EPISODES:
+            with one_thread(), doing("modelling the log"):
+                _ = self._estimator, self._logged.propensities, self.logged_value
+
     def verdict(self, policy: Schedule, against: Schedule | None = None) -> Verdict:
+        self.prepare()
         found = self._verdict(*(each.select(self._episodes) for each in (policy, against) if each))
         return replace(found, logged=self.logged_value, gamma=self._logged.gamma)
 

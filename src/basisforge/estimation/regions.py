@@ -6,6 +6,7 @@ from basisforge.estimation.support import action_tree
 from basisforge.features.bases import table_inputs
 from basisforge.features.layers import NUMBER, Inputs, apply_layer
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.seeds import spaced
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.recoding import without_rare_labels
 
@@ -41,7 +42,7 @@ def region(log: Transitions, shares: Array) -> str:
 
 
 def _spaced(rows: Array) -> Array:
-    return rows[:: len(rows) // _MOST_ROWS + 1]
+    return rows[spaced(len(rows), _MOST_ROWS)]
 
 
 def _condition(inputs: Inputs, names: list[str], place: int, cut: float, above: bool) -> str:

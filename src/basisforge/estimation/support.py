@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from basisforge.estimation.covariates import standardised, strongest_inputs
 from basisforge.features.bases import table_inputs
@@ -11,6 +12,7 @@ from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import apply_layer
 from basisforge.features.tree import Leaves
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.seeds import spaced
 from basisforge.policy.support import Support
 from basisforge.transitions.data import Transitions
 
@@ -83,11 +85,11 @@ def with_edges(values: Array, actions: Array) -> Array:
         model = LogisticRegression(
             C=100, class_weight={False: 1, True: 10}, solver="newton-cholesky", max_iter=15
         )
-        spaced = slice(None, None, len(values) // _MOST_FOR_AN_EDGE + 1)
+        kept = spaced(len(values), _MOST_FOR_AN_EDGE)
         with warnings.catch_warnings(action="ignore"):  # a rough direction is still of use
-            for flags in (actions[spaced] == action for action in taken):
+            for flags in (actions[kept] == action for action in taken):
                 if 0 < flags.sum() < len(flags):
-                    rows.append(model.fit(values[spaced], flags).coef_[0])
+                    rows.append(model.fit(values[kept], flags).coef_[0])
     return np.reshape(rows, (len(rows), values.shape[1]))
 
 
@@ -140,6 +142,8 @@ def best_size(values: Array, actions: Array, legal: Array, held_out: Array) -> i
 def leaf_counts(leaves: Array, actions: Array, legal: Array, count: int) -> tuple[Array, Array]:
     """Return each leaf's count of each action, and what a uniform legal choice would have given."""
     taken = np.bincount(leaves * legal.shape[1] + actions, minlength=count * legal.shape[1])
-    shares = legal / legal.sum(axis=1, keepdims=True)
-    expected = np.column_stack([np.bincount(leaves, each, count) for each in shares.T])
+    shares = sparse.coo_array(
+        (1 / legal.sum(axis=1), (leaves, np.arange(len(legal)))), (count, len(legal))
+    )
+    expected = shares.tocsr() @ legal
     return taken.reshape(expected.shape), expected

@@ -10,6 +10,7 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import compiled_methods, kernel
+from basisforge.foundation.seeds import spaced
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack
 from basisforge.transitions.schema import Schema
@@ -55,7 +56,7 @@ def conjunctions(sample: Transitions) -> Conjunctions | None:
     if sample.schema.width > _MOST_PIXELS or kinds**2 * offsets > _MOST_OFFSETS:
         return None
     assert isinstance(seen, FrameStack)
-    screens = seen[sample.state[:: len(sample) // _ROWS + 1]]
+    screens = seen[sample.state[spaced(len(sample), _ROWS)]]
     lit = screens > 0
     foreground = np.flatnonzero(lit.mean(axis=0) < _FOREGROUND)
     if len(np.unique(screens)) != 2 or lit[:, foreground].sum(axis=1).mean() > _MOST_LIT:

@@ -17,7 +17,8 @@ def standardised_inputs(transitions: Transitions, scaled: bool = True) -> Inputs
     entries = [(CONSTANT, 0, 0.0, 1.0)]
     seen = sampled_observations(transitions)
     for place, (column, values) in enumerate(zip(transitions.schema.columns, seen.T, strict=True)):
-        present = values[~np.isnan(values)]
+        ordered = np.sort(values)
+        present = ordered[: ordered.searchsorted(np.nan)]
         if column.kind != "number":
             entries += [
                 (LABEL, place, code, 1.0)
@@ -26,7 +27,7 @@ def standardised_inputs(transitions: Transitions, scaled: bool = True) -> Inputs
             ]
         elif not scaled:
             entries.append((NUMBER, place, 0.0, 1.0))
-        elif len(present) and present.min() < present.max():
+        elif len(present) and present[0] < present[-1]:
             entries.append((NUMBER, place, *_centre_and_scale(present)))
         if len(present) < len(values):
             entries.append((MISSING, place, 0.0, 1.0))
@@ -35,9 +36,10 @@ def standardised_inputs(transitions: Transitions, scaled: bool = True) -> Inputs
     return Inputs(kind, columns, centre, scale, _LIMIT if scaled else np.inf)
 
 
-def _centre_and_scale(values: np.ndarray) -> tuple[float, float]:
+def _centre_and_scale(ordered: np.ndarray) -> tuple[float, float]:
     """Return the mean and deviation, with the extremes pulled in so that a typo moves neither."""
-    low, high = np.quantile(values, [0.005, 0.995], method="nearest")
-    values = values.clip(low, high) if low < high else values
-    unit = np.abs(values).max()  # squares of huge numbers would overflow
-    return float((values / unit).mean() * unit), float((values / unit).std() * unit)
+    low, high = (ordered[round(share * (len(ordered) - 1))] for share in (0.005, 0.995))
+    values = ordered.clip(low, high) if low < high else ordered
+    unit = max(-values[0], values[-1])  # squares of huge numbers would overflow
+    values = values / unit
+    return float(values.mean() * unit), float(values.std() * unit)

@@ -8,6 +8,7 @@ from basisforge.features.logical import Condition, LogicalFeatures, make_conditi
 from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
+from basisforge.foundation.seeds import spaced
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.schema import Column, Schema
 
@@ -44,9 +45,7 @@ def is_wide(schema: Schema) -> bool:
 
 def sampled_observations(transitions: Transitions) -> Array:
     """Return the observations that steps start from, evenly thinned if there are very many."""
-    return transitions.observations[
-        transitions.state[:: math.ceil(len(transitions) / _SAMPLED_ROWS)]
-    ]
+    return transitions.observations[transitions.state[spaced(len(transitions), _SAMPLED_ROWS)]]
 
 
 def check_size(features: int) -> None:

@@ -1,9 +1,8 @@
 """Compilation with Numba: cached kernels, and named tuples whose methods kernels can call."""
 
 import inspect
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -12,7 +11,9 @@ import numpy as np
 from numba.core import event
 from numba.extending import models, overload_method, register_model, typeof_impl
 
+from basisforge.foundation.clock import off_the_clock
 from basisforge.foundation.kernel_cache import cache_folder, is_ours
+from basisforge.foundation.progress import doing
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T", bound=type)
@@ -64,12 +65,24 @@ def summing(function: F) -> F:
     return inlined(function, fastmath={"reassoc", "contract"})
 
 
-@contextmanager
-def stopwatch() -> Iterator[Callable[[], float]]:
-    """Yield a function that gives the seconds since, less those spent compiling or loading code."""
-    start = time.perf_counter()
-    with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
-        yield lambda: time.perf_counter() - start - (compiling.duration if compiling.done else 0)
+class _Compiling(event.Listener):
+    """Tells the user why the wait is long, and keeps it out of every time limit and timing."""
+
+    def __init__(self) -> None:
+        self._open: list[ExitStack] = []
+
+    def on_start(self, started: Any) -> None:
+        self._open.append(stack := ExitStack())
+        stack.enter_context(off_the_clock())
+        if started.kind == "numba:compile":
+            stack.enter_context(doing("compiling, which later runs skip"))
+
+    def on_end(self, ended: Any) -> None:
+        self._open.pop().close()
+
+
+for _kind in ("numba:compiler_lock", "numba:compile"):
+    event.register(_kind, _Compiling())
 
 
 class _WithMethods(numba.types.NamedTuple):

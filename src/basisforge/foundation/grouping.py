@@ -15,7 +15,8 @@ def distinct_rows(*blocks: Array) -> tuple[Array, Array]:
 
     Returns each group's first row, and each row's group.
     """
-    rows = len(blocks[0])
+    if not (rows := len(blocks[0])):
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
     raw = [np.ascontiguousarray(block).reshape(rows, -1).view(np.uint8) for block in blocks]
     padding = np.zeros((rows, -sum(part.shape[1] for part in raw) % 8), np.uint8)
     first, group = np.empty((2, rows), np.int64)

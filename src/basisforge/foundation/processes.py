@@ -1,27 +1,62 @@
-"""Using the cores: a job's runs are shared among processes, each with one thread."""
+"""Using the cores: work is shared among processes, each with one thread."""
 
 import os
-from collections.abc import Callable, Sequence
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from multiprocessing import parent_process
+from multiprocessing import get_context, parent_process
 from threading import Thread
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+T = TypeVar("T")
+U = TypeVar("U")
 Work = Callable[[Sequence[int]], None]
+
+_inherited: list[Callable[[], Any]] = []
 
 
 def share_out(work: Work, runs: Sequence[int], processes: int) -> None:
-    """Do each run in one of so many processes, which end if this one is killed."""
+    """Do each run in one of so many processes."""
     if (count := min(processes, len(runs))) <= 1:
         work(runs)
         return
-    with ProcessPoolExecutor(count, initializer=_end_with_parent) as pool:
+    with _pool(count) as pool:
+        list(pool.map(work, [runs[first::count] for first in range(count)]))
+
+
+def side_by_side(here: Callable[[], T], aside: Callable[[], U], cores: int) -> tuple[T, U]:
+    """Do two independent things, the second in a forked process if there is a core for it.
+
+    Only on Linux is it safe to fork, which spares copying the log and importing everything again.
+    """
+    if cores < 2 or sys.platform != "linux":
+        return here(), aside()
+    _inherited.append(aside)
+    try:
+        with _pool(1, get_context("fork")) as pool:
+            theirs = pool.submit(_do_inherited)
+            return here(), theirs.result()
+    finally:
+        _inherited.pop()
+
+
+def _do_inherited() -> Any:
+    return _inherited[-1]()
+
+
+@contextmanager
+def _pool(count: int, context: Any = None) -> Iterator[ProcessPoolExecutor]:
+    """Yield processes that end if this one is killed."""
+    # A forked process uses none of its parent's other threads, of which Python would warn.
+    warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
+    with ProcessPoolExecutor(count, context, _end_with_parent) as pool:
         try:
-            list(pool.map(work, [runs[first::count] for first in range(count)]))
+            yield pool
         except BrokenProcessPool:
             raise OSError("a run was killed, perhaps for want of memory") from None
 

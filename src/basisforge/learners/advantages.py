@@ -5,7 +5,6 @@ predicts held-out episodes about as well as any.
 """
 
 import itertools
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
@@ -16,8 +15,11 @@ from basisforge.estimation.advantage import adjusted, centred_returns
 from basisforge.estimation.double_rl import DoubleRL, Fitted
 from basisforge.estimation.logged import FOLDS, MOST_STEPS, Logged
 from basisforge.estimation.overlap import UNTRIED
+from basisforge.features.bases import table_inputs
+from basisforge.features.layers import Inputs
 from basisforge.features.maps import learned_numbers
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.clock import in_time, seconds_left
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.intervals import Interval
 from basisforge.learners.advantage_bases import Basis, advantage_bases
@@ -57,15 +59,23 @@ class Safest(NamedTuple, Generic[P]):
     fitted: Fitted
 
 
-def improve(whole: Training, rng: np.random.Generator, deadline: float = np.inf) -> Improvement:
+def improve(whole: Training, rng: np.random.Generator) -> Improvement:
     """Improve on the log, and then on that policy, for as long as the estimated value rises."""
     data = whole.transitions.thinned(MOST_STEPS)
     estimator = DoubleRL(logged := Logged(data, whole.gamma, rng))
+    inputs, chained = table_inputs(data), logged.discounts.any() and data.unit_count > 1
 
     def problem_of(returns: Array) -> Training:
         return adjusted(logged, returns, whole.support, data.min_episodes)
 
-    if logged.discounts.any() and data.unit_count > 1 and (counted := _counted(whole)):
+    def candidates(returns: Array) -> list[Improvement]:
+        problem = problem_of(returns)
+        found = _regressions(problem, inputs, logged, rng)
+        # Only a policy that is followed for several steps can drift, and need a runner-up.
+        tries = itertools.islice(found, _TRIES if chained else 1)
+        return [Improvement(policy, held_out, problem, estimator) for policy, held_out in tries]
+
+    if chained and (counted := _counted(whole)):
         fitted = estimator.fitted(choices := logged.choices(counted))
         if estimator.gain(fitted, estimator.behaviour).low > 0:
             problem = problem_of(centred_returns(logged, fitted.values))
@@ -73,12 +83,11 @@ def improve(whole: Training, rng: np.random.Generator, deadline: float = np.inf)
                 counted, HeldOut(np.arange(len(data)), choices[data.state]), problem, estimator
             )
     former, before, earlier = estimator.behaviour, np.full(len(data.observations), -1), None
-    for _ in range(_ROUNDS):
-        problem = problem_of(returns := centred_returns(logged, former.values))
-        found = _candidates(problem, estimator, rng)
-        settled = np.mean((before != logged.choices(found[0].policy))[data.state]) < _SETTLED
-        last = not logged.discounts.any() or data.unit_count < 2 or time.perf_counter() > deadline
-        if settled or last:
+    for _ in in_time(range(_ROUNDS)):
+        found = candidates(returns := centred_returns(logged, former.values))
+        if not chained or seconds_left() < 0:
+            return found[0]
+        if np.mean((before != logged.choices(found[0].policy))[data.state]) < _SETTLED:
             return found[0]
         best, (_, gain, policy, fitted) = _safest_of(found, former)
         if gain.low <= 0:
@@ -86,8 +95,7 @@ def improve(whole: Training, rng: np.random.Generator, deadline: float = np.inf)
                 return best
             # Two rounds that cannot be told apart are averaged, as in POLITEX (Abbasi-Yadkori and
             # others, 2019), which halves their noise.
-            found = _candidates(problem_of((returns + earlier) / 2), estimator, rng)
-            return _safest_of(found, former)[0]
+            return _safest_of(candidates((returns + earlier) / 2), former)[0]
         former, before, earlier = fitted, logged.choices(policy), returns
     return best
 
@@ -101,13 +109,6 @@ def _counted(whole: Training) -> LinearPolicy | None:
         whole.batches(design.features), design.features.k
     )
     return replace(whole.policy(design.features, weights), method="table")
-
-
-def _candidates(
-    problem: Training, estimator: DoubleRL, rng: np.random.Generator
-) -> list[Improvement]:
-    found = itertools.islice(_regressions(problem, estimator.logged, rng), _TRIES)
-    return [Improvement(policy, held_out, problem, estimator) for policy, held_out in found]
 
 
 def _safest_of(
@@ -137,14 +138,14 @@ def safest(policies: Iterable[P], former: Fitted, estimator: DoubleRL) -> Safest
 
 
 def _regressions(
-    problem: Training, logged: Logged, rng: np.random.Generator
+    problem: Training, inputs: Inputs, logged: Logged, rng: np.random.Generator
 ) -> Iterator[tuple[LinearPolicy, HeldOut]]:
     """Yield the simplest policy within a standard error of the best, and then the rest by loss."""
-    designs = advantage_bases(problem, rng)
+    designs = advantage_bases(problem, inputs, rng)
     bases = list({id(design): basis for basis, design in reversed(designs.items())}.values())
     bases.sort(key=list(designs).index)
     kept = problem.transitions.thinning(_MOST_COMPARED)
-    advantages, chosen = _cross_validated(problem, logged, bases, kept, rng)
+    advantages, chosen = _cross_validated(problem, inputs, logged, bases, kept, rng)
     losses = r_losses(problem, kept, advantages)
     data = problem.transitions
     gains = (chosen == data.actions[kept]) * (data.rewards / logged.probabilities)[kept]
@@ -169,6 +170,7 @@ def _regressions(
 
 def _cross_validated(
     problem: Training,
+    inputs: Inputs,
     logged: Logged,
     bases: list[Basis],
     kept: Array,
@@ -186,14 +188,16 @@ def _cross_validated(
         if not (fitting.any() and rows.any()):
             continue
         # Columns and cuts are picked anew in each fold, or they would flatter their basis.
-        designs = advantage_bases(part := problem.select(fitting), rng)
+        designs = advantage_bases(part := problem.select(fitting), inputs, rng)
+        checked, open_to = seen[rows], allowed[rows]
+        shares = open_to / open_to.sum(axis=1, keepdims=True)
         for place, basis in enumerate(bases):
             if basis in designs:
-                values = _regressed(part, designs[basis]).values(seen[rows])
+                values = _regressed(part, designs[basis]).values(checked)
                 # What the actions share is no part of the choice, so only differences are tested.
-                shared = values.mean(axis=1, where=allowed[rows])
+                shared = np.einsum("ij,ij->i", values, shares)
                 differences[place, rows] = values[np.arange(len(values)), taken[rows]] - shared
-                chosen[place, rows] = best_actions(values, allowed[rows], 0.0)
+                chosen[place, rows] = best_actions(values, open_to, 0.0)
     return differences, chosen
 
 

@@ -1,7 +1,6 @@
 """A card, unless a larger policy is clearly better."""
 
 import math
-import time
 from dataclasses import replace
 from random import Random
 from typing import Any, ClassVar, Literal
@@ -11,10 +10,11 @@ import numpy as np
 from basisforge.domains.chance import episode_seeds
 from basisforge.domains.simulator import Simulator
 from basisforge.features.primitives import is_wide
+from basisforge.foundation.clock import share_of_time
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.seeds import derive_seed, stream
-from basisforge.foundation.settings import Positive, Whole
+from basisforge.foundation.settings import Whole
 from basisforge.learners.advantages import improve
 from basisforge.learners.base import Learner
 from basisforge.learners.card.from_advantages import card_from_advantages
@@ -35,6 +35,7 @@ from basisforge.simulation.rollouts import Rollouts
 from basisforge.transitions.data import Transitions
 
 _CARD_SIZE = 8
+_TEACHING = 0.5  # of the time that is left
 _ROUNDS, _EARLY = 200, 100  # the latter are the episodes that a gain is measured from
 _FULL_EFFORT = 10_000  # steps of a log, below which its model is worth less of a search
 
@@ -58,8 +59,6 @@ class Auto(Learner):
     max_features: Whole | None = None
     """The most numbers that the policy may have. By default a card has at most 8, and a larger
     policy any number. For images, it caps the encoder's features."""
-    seconds: Positive | None = None
-    """Start nothing new after about this long. The result then depends on the machine's speed."""
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         if transitions.schema.image:
@@ -123,7 +122,6 @@ class Auto(Learner):
         return _Dense(**own)
 
     def _both(self, data: Transitions, simulator: Simulator | None) -> tuple[LinearPolicy, Found]:
-        deadline = time.perf_counter() + (self.seconds or math.inf)
         whole, rng = self.training(data, simulator), stream(self.seed, "comparison")
         size = self._card_size
         chain = Random(derive_seed(self.seed, "card"))
@@ -132,15 +130,14 @@ class Auto(Learner):
             by_model(whole, rng, exact=True) if from_log else self.comparison(whole, simulator)
         )
         if comparison is None:
-            teaching = improve(whole, rng, deadline)
-            teaching = with_networks(teaching, rng) if time.perf_counter() < deadline else teaching
+            with share_of_time(_TEACHING):
+                teaching = with_networks(improve(whole, rng), rng)
             return teaching.policy, card_from_advantages(teaching, size, chain)
-        if is_wide(data.schema):
-            dense = self._encoded(data, simulator, {})
-        else:
-            dense = best_dense(self, comparison, (time.perf_counter() + deadline) / 2)
+        with share_of_time(_TEACHING):
+            wide = is_wide(data.schema)
+            dense = self._encoded(data, simulator, {}) if wide else best_dense(self, comparison)
         effort = 1 if comparison.simulated else min(max(len(data) / _FULL_EFFORT, 0.25), 1)
-        return dense, card_from_rollouts(dense, comparison, size, chain, effort, deadline)
+        return dense, card_from_rollouts(dense, comparison, size, chain, effort)
 
     def _encoded(
         self, data: Transitions, simulator: Simulator | None, sizes: dict[str, Any]
@@ -149,21 +146,24 @@ class Auto(Learner):
         return replace(policy, method="encoder")
 
 
-class _Practice:
+class _Practice(Improver):
     """Collects with a teacher that improves. The steps left settle between it and its card."""
 
     def __init__(self, learner: Auto, sample: Transitions, simulator: Simulator) -> None:
         self._learner, self._simulator = learner, simulator
-        self._deadline = time.perf_counter() + (learner.seconds or math.inf)
         steps, rng = len(sample) + simulator.meter.left, stream(learner.seed, "teacher")
-        self._teacher = Teacher(learner.discount, steps, rng, self._deadline)
-        self.behaviour = self._teacher.behaviour
+        self._teacher = Teacher(learner.discount, steps, rng)
+
+    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
+        return self._teacher.behaviour(sample, done)
 
     def final(self, sample: Transitions) -> LinearPolicy:
         learner, simulator = self._learner, self._simulator
-        teacher, rng = self._teacher.best(sample, simulator), stream(learner.seed, "validation")
-        seed = derive_seed(learner.seed, "card")
-        found = screened_card(teacher, sample, learner._card_size, seed, self._deadline)
+        seed, rng = derive_seed(learner.seed, "card"), stream(learner.seed, "validation")
+        with share_of_time(_TEACHING):
+            teacher = self._teacher.best(sample, simulator)
+        with share_of_time(0.7):
+            found = screened_card(teacher, sample, learner._card_size, seed)
         rollouts = Rollouts(simulator, sample.schema)
         last = race([found.card, teacher], rollouts, episode_seeds(rng, RACED))
         if len(last) == 2:

@@ -16,10 +16,11 @@ from basisforge.domains.simulator import Simulator, is_compiled
 from basisforge.estimation.doubly_robust import DoublyRobust
 from basisforge.estimation.estimator import ESTIMATORS
 from basisforge.estimation.support import estimate_support
-from basisforge.foundation.compiled import stopwatch
+from basisforge.foundation.clock import in_time, now, share_of_time, time_limit
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.processes import one_thread
+from basisforge.foundation.progress import doing, progress
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
 from basisforge.learners.advantages import improve
@@ -48,7 +49,7 @@ from basisforge.transitions.data import DEFAULT_GAMMA, Transitions, check_transi
 from basisforge.transitions.digests import EpisodeDigests
 from basisforge.transitions.recoding import without_rare_labels
 
-_COLLECTING, _ROUND_EPISODES = 0.85, 10  # of a budget
+_TIME_FOR_ROUNDS, _ROUND_EPISODES = 0.7, 10
 _SILENT = (
     "The sample never reached a reward that tells one action from another. "
     "Collect more steps, with the exploring collector, or give the learner rounds and a budget."
@@ -94,6 +95,9 @@ class Learner(Settings):
     """Every simulator step that the learner may take, for new samples and for comparing policies.
     By default any number in a compiled simulator. In others 100,000 for `auto`, `card` and
     `encoder`, and else 400,000."""
+    seconds: Positive | None = None
+    """Stop searching in time to end after about this long, though never before there is one policy.
+    The result then depends on the machine's speed."""
     rounds: Whole | None = None
     """How often to collect again with the policy so far. By default 0, but under a budget 200 for
     `auto` and `card`, and 60 for the encoding of images."""
@@ -125,11 +129,12 @@ class Learner(Settings):
         simulator = None if simulator is None else as_simulator(simulator)
         if self.rounds and simulator is None:
             raise InputError("`rounds` needs a simulator")
-        settings = self._resolved(transitions, simulator)
+        settings = self.resolved(transitions, simulator)
         if settings.observe == "state":
             transitions = transitions.with_true_state()
         transitions = without_rare_labels(transitions)
-        with one_thread(), stopwatch() as seconds:
+        started = now()
+        with one_thread(), time_limit(self.seconds), doing("learning"):
             if simulator is not None:
                 policy = settings._learn_in_rounds(transitions, simulator)
             elif transitions.schema.width:
@@ -138,7 +143,7 @@ class Learner(Settings):
                 policy = best_single_action(
                     transitions, settings.discount, stream(self.seed, "folds")
                 )
-        policy.diagnostics["seconds"] = seconds()
+        policy.diagnostics["seconds"] = now() - started
         # Rounds cannot make a sample silent, so nearly always the join is never made.
         silent = not transitions.log and is_silent(transitions)
         if silent and (not policy.added or is_silent(transitions.joined(policy.added))):
@@ -174,10 +179,9 @@ class Learner(Settings):
         simulator = simulator.within(budget)
         improver, count = self.improver(sample, simulator)
         episodes = self.round_episodes or (_ROUND_EPISODES if budget == math.inf else None)
-        # A learner that is run anew in each round also compares its candidates in each.
-        share = 0.5 if isinstance(improver, Relearning) else _COLLECTING
-        rounds = Rounds(count, share * budget, episodes)
-        whole = collect_again(improver, sample, simulator, rounds, stream(self.seed, "rounds"))
+        rounds = Rounds(count, improver.collecting * budget, episodes)
+        with share_of_time(_TIME_FOR_ROUNDS):
+            whole = collect_again(improver, sample, simulator, rounds, stream(self.seed, "rounds"))
         policy = improver.final(whole)
         policy.diagnostics["simulator_steps"] = simulator.meter.spent
         if len(whole) == len(sample):
@@ -239,9 +243,8 @@ class Learner(Settings):
         """Yield the solver's policies on these features, and last its final one."""
         features = design.features
         recipe = design.recipe(training, self.solver, self.iterations, self.ridge)
-        for weights, converged, iterations in recipe.iterates(
-            training.batches(features), features.k
-        ):
+        solutions = recipe.iterates(training.batches(features), features.k)
+        for weights, converged, iterations in in_time(progress(solutions, "solving")):
             report = Group(converged=converged, iterations=iterations)
             policy = training.policy(features, weights)
             yield replace(policy, iterations=iterations, diagnostics=report)
@@ -249,7 +252,8 @@ class Learner(Settings):
     def solve(self, training: Training, design: Design) -> LinearPolicy:
         return deque(self.iterates(training, design), maxlen=1)[0]
 
-    def _resolved(self, transitions: Transitions, simulator: Simulator | None) -> Self:
+    def resolved(self, transitions: Transitions, simulator: Simulator | None) -> Self:
+        """Return itself with its preset's values and its discount filled in."""
         defaults: dict[str, Any] = {}
         if self.preset == "paper":
             defaults = {

@@ -1,6 +1,5 @@
 """The best dense policy, where a scorer can compare candidates: `auto`'s teacher for a card."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from basisforge.features.bases import table_inputs
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Inputs
 from basisforge.features.screening import screened_inputs
+from basisforge.foundation.clock import in_time, seconds_left, share_of_time
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
@@ -19,7 +19,6 @@ from basisforge.learners.encoder.encodings import Choice, Encodings
 from basisforge.learners.encoder.learner import LinearEncoder
 from basisforge.learners.mhpi.learner import MHPI
 from basisforge.learners.mhpi.search import search
-from basisforge.learners.mhpi.simulated import Budget
 from basisforge.learners.policy_search import MOST_WEIGHTS, tuned_linear
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.designs import pooled, quadratic_design, radial_design, table_design
@@ -39,7 +38,7 @@ def shared_options(learner: Learner) -> dict[str, Any]:
     return learner.model_dump(include={"gamma", "seed", "support", "estimator"})
 
 
-def best_dense(learner: Learner, comparison: Comparison, deadline: float) -> LinearPolicy:
+def best_dense(learner: Learner, comparison: Comparison) -> LinearPolicy:
     """Return the smallest policy that scores as well as any, with those `tried` as diagnostics."""
     training, scorers = comparison.training, comparison.scorers
     rules = MHPI(
@@ -49,23 +48,18 @@ def best_dense(learner: Learner, comparison: Comparison, deadline: float) -> Lin
         max_rules=_MOST_RULES,
         finalists=6,
     )
-    halfway = time.perf_counter() / 2 + deadline / 2
-    entries = [_Entry("mhpi", search(rules, comparison, Budget(deadline=halfway)))]
+    with share_of_time(0.3):
+        entries = [_Entry("mhpi", search(rules, comparison))]
     inputs = screened_inputs(training.transitions)
-    for method, design in progress(list(_designs(learner, training, inputs)), "trying bases"):
-        if time.perf_counter() < deadline:
-            entries.append(_Entry(method, learner.solve(training, design), design))
+    with share_of_time(0.5):
+        designs = progress(list(_designs(learner, training, inputs)), "trying bases")
+        entries += [_Entry(kind, learner.solve(training, d), d) for kind, d in in_time(designs)]
     small = inputs.width * len(training.schema.actions) <= MOST_WEIGHTS
-    if (
-        small
-        and comparison.rollouts
-        and not comparison.simulated
-        and time.perf_counter() < deadline
-    ):
+    if small and comparison.rollouts and not comparison.simulated and seconds_left() > 0:
         start = max((each.policy for each in entries), key=lambda each: scorers.search(each).mean())
-        tuned = tuned_linear(
-            training, inputs, start, scorers.search, stream(learner.seed, "tuning")
-        )
+        rng = stream(learner.seed, "tuning")
+        with share_of_time(0.5):
+            tuned = tuned_linear(training, inputs, start, scorers.search, rng)
         entries.append(_Entry("linear", tuned))
     entries.sort(key=lambda entry: entry.policy.size)
     best = entries[choose([entry.policy for entry in entries], scorers)]

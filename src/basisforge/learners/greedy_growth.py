@@ -10,6 +10,7 @@ from pydantic import Field
 from basisforge.domains.simulator import Simulator
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.primitives import operands, primitive_features
+from basisforge.foundation.clock import in_time, share_of_time
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.settings import Count
@@ -55,7 +56,8 @@ class GreedyGrowth(Learner):
         scorer = (lambda _: np.zeros(1)) if scorers.race else scorers.search
         candidates = Candidates(training, primitives, recipes, scorer, simulator is not None)
         nodes = operands(primitives, transitions.schema, False)
-        path = greedy_path(candidates, nodes, Representation(), self.max_features, self.nests)
+        with share_of_time(0.7):
+            path = greedy_path(candidates, nodes, Representation(), self.max_features, self.nests)
         policies = [candidates.policy(candidates[state]) for state in path]
         best = candidates[path[choose(policies, scorers)]]
         return replace(candidates.policy(best, whole), diagnostics=Group(converged=best.converged))
@@ -101,7 +103,7 @@ class OMPTD(GreedyGrowth):
             block._replace(parts=[part**2 for part in block.parts]).transposed_times(taken) + 1
         )
         errors, chosen = transitions.rewards, np.zeros((raw.width, 0))
-        for _ in progress(range(min(self.max_features, raw.width)), "adding pixels"):
+        for _ in in_time(progress(range(min(self.max_features, raw.width)), "adding pixels")):
             gains = (block.transposed_times(taken * errors[:, None]) ** 2 / lengths).sum(axis=1)
             best = np.where(chosen.any(axis=1), -1, gains).argmax()
             chosen = np.column_stack([chosen, np.arange(raw.width) == best])

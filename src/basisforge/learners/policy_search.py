@@ -6,6 +6,7 @@ import numpy as np
 
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Inputs
+from basisforge.foundation.clock import in_time
 from basisforge.learners.choice.scorers import Scorer
 from basisforge.policy.greedy import TIE
 from basisforge.policy.linear import LinearPolicy
@@ -33,7 +34,7 @@ def tuned_linear(
     def policy(weights: np.ndarray) -> LinearPolicy:
         return replace(training.policy(features, np.ascontiguousarray(weights)), tolerance=TIE)
 
-    for _ in range(_GENERATIONS):
+    for _ in in_time(range(_GENERATIONS)):
         population = mean + spread * rng.normal(size=(_POPULATION, *mean.shape))
         scores = np.array([scorer(policy(weights)).mean() for weights in population])
         elite = population[np.argsort(-scores, kind="stable")[:_ELITE]]

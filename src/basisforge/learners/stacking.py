@@ -12,6 +12,7 @@ import numpy as np
 from basisforge.estimation.logged import FOLDS
 from basisforge.estimation.model_fitting import moving_columns
 from basisforge.features.side_by_side import SideBySide
+from basisforge.foundation.clock import in_time, seconds_left
 from basisforge.foundation.hdf5 import Group
 from basisforge.learners.advantages import HeldOut, Improvement, r_losses
 from basisforge.learners.choice.scorers import first_near_best
@@ -27,13 +28,17 @@ _CHECKS, _CACHES_A_CHECK = 6, 3
 def with_networks(teaching: Improvement, rng: np.random.Generator) -> Improvement:
     """Each fold's network learns from the others, for as long as its held-out loss is least."""
     base, (steps, _, advantages), problem, estimator = teaching
-    if advantages is None or not _combines_labels(data := estimator.logged.data):
+    if (
+        advantages is None
+        or seconds_left() < 0
+        or not _combines_labels(data := estimator.logged.data)
+    ):
         return teaching
     folds, allowed = estimator.logged.folds[data.state], problem.allowed[data.state[steps]]
     parts = [data.select(folds != fold) for fold in range(FOLDS)]
     networks = [NeuralFittedQ(part, base.gamma, Targets(), rng) for part in parts]
     seen, tried = data.observations[data.state[steps]], []
-    for check in range(_CHECKS):
+    for check in in_time(range(_CHECKS)):
         values = np.zeros(allowed.shape)
         for network, part in [*zip(networks, parts, strict=True)] * _CACHES_A_CHECK:
             network.improve(part, check / _CHECKS)

@@ -9,6 +9,7 @@ from typing import Any
 from basisforge.foundation.catalogue import Catalogue
 from basisforge.foundation.errors import InputError, choices
 from basisforge.foundation.hdf5 import open_hdf5
+from basisforge.foundation.progress import doing
 from basisforge.foundation.settings import located
 from basisforge.logs.options import LogOptions, format_suffix, holds_parquet
 from basisforge.transitions.data import Transitions, load_transitions
@@ -63,7 +64,7 @@ def read_transitions(source: Any, **options: Any) -> Transitions:
 def read_log(source: Any, options: LogOptions, stream: bool = False) -> Transitions:
     """With `stream`, a transition file that is too large for memory is opened as a sample."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
-    with located(str(path or f"the {type(source).__name__}")):
+    with located(str(path or f"the {type(source).__name__}")), doing("reading the log"):
         try:
             if isinstance(source, Transitions):
                 read = _already_read(source, options)

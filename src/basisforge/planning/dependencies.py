@@ -13,7 +13,7 @@ from basisforge.foundation.source_code import code_digest, imported_packages, so
 from basisforge.planning.plan import Plan
 
 # Libraries that move or check data and compute no result, so that an upgrade reruns nothing.
-_PLUMBING = {"filelock", "h5py", "platformdirs", "pydantic", "threadpoolctl", "tqdm", "yaml"}
+_PLUMBING = {"filelock", "h5py", "platformdirs", "pydantic", "threadpoolctl", "yaml"}
 
 
 class Dependencies:

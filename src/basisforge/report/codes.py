@@ -8,7 +8,7 @@ import numpy as np
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import KernelCodes, unstacked
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.seeds import stream
+from basisforge.foundation.seeds import spaced, stream
 from basisforge.learners.encoder.bellman import fixed_codes
 from basisforge.learners.encoder.components import Components
 from basisforge.policy.linear import LinearPolicy
@@ -37,7 +37,7 @@ def codes_of(policy: LinearPolicy) -> DenseFeatures | None:
 
 def responses(codes: DenseFeatures, sample: Transitions) -> Array:
     """Return each code's covariance with each pixel (Haufe and others, 2014), in any lift."""
-    seen = take(sample.observations, sample.state[:: len(sample) // _STEPS + 1])
+    seen = take(sample.observations, sample.state[spaced(len(sample), _STEPS)])
     values = codes.rows(seen).dense()
     return (values - values.mean(axis=0)).T.astype(np.float32) @ seen[:]
 

@@ -11,9 +11,13 @@ from typing import Any
 from gymnasium import Env
 
 from basisforge.domains.simulator import Simulator
+from basisforge.estimation.gain import LogJudge
 from basisforge.estimation.verdict import Verdict
+from basisforge.foundation.clock import now, seconds_left, share_of_time, time_limit
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.owned_folder import OwnedFolder
+from basisforge.foundation.progress import doing
+from basisforge.foundation.settings import Count, checked
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
 from basisforge.planning.sources import environment
@@ -23,10 +27,12 @@ from basisforge.policy.export import export_source
 from basisforge.policy.linear import LinearPolicy
 from basisforge.report.log_summary import log_summary
 from basisforge.stages.collect import read_checked
-from basisforge.stages.judge import evaluate
+from basisforge.stages.judge import evaluate, verdict_on
 from basisforge.stages.learn import learn_from_log
+from basisforge.transitions.data import Transitions
 
 FILES = ("policy.h5", "policy.py", "card.txt", "summary.json", "report.html")
+_LEARNING = 0.8  # of a time limit
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,6 +85,7 @@ def fit(
     env: str | Simulator | Env[Any, Any] | None = None,
     max_features: int | None = None,
     seconds: float | None = None,
+    cores: int = 1,
     settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> FitResult:
@@ -91,7 +98,8 @@ def fit(
         seed: seeds every random choice. By default 0.
         env: a Gymnasium environment, its id or a simulator, to compare and test policies in.
         max_features: caps a card's numbers, or another learner's rules or features.
-        seconds: caps the search's time.
+        seconds: cuts the search short, to end after about this long.
+        cores: how many to use. Two are all that help, and any number gives the same result.
         settings: any other options of the learner.
         options: the log's, as for `read_transitions`.
 
@@ -108,10 +116,32 @@ def fit(
     given = {"gamma": gamma, "seed": seed, "max_features": max_features, "seconds": seconds}
     given = {name: value for name, value in given.items() if value is not None}
     method, simulator = _learner(learner, given | dict(settings or {})), environment(env)
-    data = read_checked(log, options, simulator, stream=True)
-    policy = learn_from_log(method, data, simulator)
-    verdict = evaluate(policy, data, env=simulator, seed=method.seed)
-    return FitResult(policy, verdict, log_summary(policy, data, verdict))
+    checked("cores", cores, Count)
+    with doing("fitting"), time_limit(method.seconds):
+        data = read_checked(log, options, simulator, stream=True)
+        if simulator is not None or data.later is not None:
+            with share_of_time(_LEARNING):
+                policy = learn_from_log(method, data, simulator)
+            verdict = evaluate(policy, data, env=simulator, seed=method.seed)
+        else:
+            policy, verdict = _learned_and_judged(method, data, cores)
+        return FitResult(policy, verdict, log_summary(policy, data, verdict))
+
+
+def _learned_and_judged(
+    method: Learner, log: Transitions, cores: int
+) -> tuple[LinearPolicy, Verdict]:
+    """The verdict's own models of the log are fitted while the policy is learned."""
+    gamma = method.resolved(log, None).discount
+    judge, verdict_time = LogJudge(log, gamma, method.seed), 0.0
+    if method.seconds:
+        # The verdict cannot be cut short. What is left of it takes about twice its first part.
+        started = now()
+        judge.prepare()
+        verdict_time = 2 * (now() - started)
+    with time_limit(seconds_left() - verdict_time):
+        policy = learn_from_log(method, log, None, cores, judge.prepare)
+    return policy, verdict_on([policy], judge, None, gamma, method.seed)
 
 
 def _learner(learner: str | Learner, settings: dict[str, Any]) -> Learner:

@@ -1,5 +1,6 @@
 """`evaluate`: the verdict on any policy, from a log or a simulator."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -14,6 +15,7 @@ from basisforge.estimation.simulated import simulated_verdict
 from basisforge.estimation.verdict import CardVerdict, Verdict
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.processes import one_thread
+from basisforge.foundation.progress import doing
 from basisforge.foundation.settings import Probability, checked
 from basisforge.logs.remembering import read_log_like
 from basisforge.planning.sources import environment
@@ -24,6 +26,8 @@ from basisforge.policy.protocol import Function, Policy, PolicyLike
 from basisforge.transitions.data import DEFAULT_GAMMA, Transitions, check_transitions
 from basisforge.transitions.recoding import with_actions
 
+_EPISODES = 100
+
 
 def evaluate(
     policy: PolicyLike,
@@ -32,7 +36,7 @@ def evaluate(
     gamma: float | None = None,
     *,
     env: str | Simulator | Env[Any, Any] | None = None,
-    episodes: int = 100,
+    episodes: int = _EPISODES,
     seed: int = 0,
     **options: Any,
 ) -> Verdict:
@@ -73,6 +77,18 @@ def evaluate(
     defaults = gamma, *discounts, data and data.gamma, simulator and simulator.gamma, DEFAULT_GAMMA
     gamma = checked("gamma", next(each for each in defaults if each is not None), Probability)
     log_judge = None if data is None else LogJudge(_with_their_actions(policies, data), gamma, seed)
+    return verdict_on(policies, log_judge, simulator, gamma, seed, episodes)
+
+
+def verdict_on(
+    policies: Sequence[Policy | Function],
+    log_judge: LogJudge | None,
+    simulator: Simulator | None,
+    gamma: float,
+    seed: int,
+    episodes: int = _EPISODES,
+) -> Verdict:
+    """Judge the first policy, against a second if there is one, with its card and its groups."""
 
     @cache
     def schedule(place: int) -> Schedule:
@@ -86,14 +102,14 @@ def evaluate(
         assert log_judge is not None
         return log_judge.verdict(*map(schedule, places))
 
-    with one_thread():
+    with one_thread(), doing("judging"):
         judged, given = list(policies), range(len(policies))
         found = verdict(*given)
         if log_judge is not None and log_judge.whole.group is not None:
             groups = group_verdicts(list(map(schedule, given)), log_judge.whole, gamma, seed)
             found = replace(found, groups=list(groups))
         card = card_of(policies[0])
-        if card is None or log_judge is None or against is not None:
+        if card is None or log_judge is None or len(policies) > 1:
             return found
         judged.append(card)
         own, gives_up = (found, None) if card is judged[0] else (verdict(1), verdict(0, 1).gain)

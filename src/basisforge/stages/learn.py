@@ -1,15 +1,16 @@
 """Stage 2: transition files become policy files."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.holdout import earlier_parts
+from basisforge.foundation.clock import share_of_time, time_limit
 from basisforge.foundation.hdf5 import Group
-from basisforge.foundation.processes import share_out
+from basisforge.foundation.processes import share_out, side_by_side
 from basisforge.foundation.seeds import derive_seed
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
@@ -21,16 +22,34 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.streaming import open_transitions
 
 
-def learn_from_log(learner: Learner, log: Transitions, simulator: Simulator | None) -> LinearPolicy:
+def learn_from_log(
+    learner: Learner,
+    log: Transitions,
+    simulator: Simulator | None,
+    cores: int = 1,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> LinearPolicy:
     """Learn from all of a log but its `future`. Where nothing is left to judge that policy, also
-    learn the versions that the log can judge."""
-    if log.later is not None:
-        return learner.fit(log.select(~log.later), simulator)
-    policy = learner.fit(log, simulator)
-    if simulator is not None:
-        return policy
-    again = learner.for_less_data(policy)
-    earlier = [again.fit(part) for part in earlier_parts(log, learner.seed)]
+    learn the versions that the log can judge. `meanwhile` is other work for this process."""
+    if simulator is not None or log.later is not None:
+        meanwhile()
+        return learner.fit(log if log.later is None else log.select(~log.later), simulator)
+    with time_limit(learner.seconds):
+        parts = earlier_parts(log, learner.seed)
+        with share_of_time(0.5 if parts else 1):
+            policy = side_by_side(meanwhile, lambda: learner.fit(log), cores)[1]
+        if not parts:
+            return policy
+
+        def again(part: Transitions, share: float) -> LinearPolicy:
+            with share_of_time(share):
+                return learner.for_less_data(policy).fit(part)
+
+        half, quarter = (
+            partial(again, parts[0], 0.6 if cores == 1 else 1),
+            partial(again, parts[1], 1),
+        )
+        earlier = side_by_side(half, quarter, cores)
     seconds = sum(each.diagnostics["seconds"] for each in (policy, *earlier))
     card = policy.readable and _with_earlier(
         policy.readable, [each.readable or each for each in earlier]
@@ -39,7 +58,7 @@ def learn_from_log(learner: Learner, log: Transitions, simulator: Simulator | No
     return _with_earlier(policy, earlier)
 
 
-def _with_earlier(policy: LinearPolicy, earlier: list[LinearPolicy]) -> LinearPolicy:
+def _with_earlier(policy: LinearPolicy, earlier: Sequence[LinearPolicy]) -> LinearPolicy:
     bare = (replace(each, readable=None, diagnostics=Group(), provenance={}) for each in earlier)
     return replace(policy, earlier=tuple(bare))
 
@@ -50,13 +69,14 @@ def run(job: LearnJob, resources: Resources) -> None:
     done.mkdir(parents=True, exist_ok=True)
     left = [number for number in job.batch.runs if not run_file(done, number).exists()]
     LEARNERS.load(job.learner)  # imported once, before any process is forked
-    share_out(partial(_learn_runs, job, resources.work), left, resources.threads)
+    cores = max(resources.threads // len(job.batch.runs), 1)
+    share_out(partial(_learn_runs, job, resources.work, cores), left, resources.threads)
     Path(job.result).parent.mkdir(parents=True, exist_ok=True)
     done.replace(job.result)
     shutil.rmtree(resources.work)
 
 
-def _learn_runs(job: LearnJob, work: Path, numbers: Sequence[int]) -> None:
+def _learn_runs(job: LearnJob, work: Path, cores: int, numbers: Sequence[int]) -> None:
     batch, simulator = job.batch, simulator_from(job.batch.simulator)
     kind = LEARNERS.load(job.learner)
     for number in numbers:
@@ -67,7 +87,7 @@ def _learn_runs(job: LearnJob, work: Path, numbers: Sequence[int]) -> None:
         learner = kind(**options)
         sample = open_transitions(batch.sample_file(job.transitions, number))
         if batch.size is None:
-            policy = learn_from_log(learner, sample, simulator)
+            policy = learn_from_log(learner, sample, simulator, cores)
         else:
             policy = learner.fit(sample, simulator)
         # Saved outside `done`, so that a killed job leaves no scratch file among the results.

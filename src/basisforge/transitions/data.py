@@ -10,6 +10,7 @@ import numpy as np
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import Group, loading, save_file
+from basisforge.foundation.seeds import spaced
 from basisforge.transitions.frames import FrameStack, Observations, stacked, take
 from basisforge.transitions.origin import LogOrigin
 from basisforge.transitions.schema import Schema
@@ -136,11 +137,13 @@ class Transitions:
 
     def thinning(self, steps: int) -> Array:
         """Flag the steps that `thinned` keeps. Few long episodes are shortened, and not dropped."""
-        stride = -(-len(self) // steps)
-        spaced = self.episode % min(stride, max(self.episodes // _LEAST_KEPT, 1)) == 0
-        if spaced.sum() <= 2 * steps:
-            return spaced
-        return spaced & (self.times < np.partition(self.times[spaced], steps)[steps].clip(1))
+        stride = min(-(-len(self) // steps), max(self.episodes // _LEAST_KEPT, 1))
+        chosen = np.zeros(self.episodes, bool)
+        chosen[spaced(self.episodes, -(-self.episodes // stride))] = True
+        kept = chosen[self.episode]
+        if kept.sum() <= 2 * steps:
+            return kept
+        return kept & (self.times < np.partition(self.times[kept], steps)[steps].clip(1))
 
     def parts(self) -> Iterator["Transitions"]:
         """Yield the steps in memory, and then those of `rest`."""

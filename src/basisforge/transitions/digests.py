@@ -5,13 +5,14 @@ its length and a short code, which about one in 64 of all possible episodes matc
 Bloom filter with one hash function.
 """
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import pdtrc
 
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.compiled import kernel
+from basisforge.foundation.grouping import distinct_rows
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack
 from basisforge.transitions.recoding import Recoding, action_costs, label_places
@@ -39,42 +40,56 @@ class EpisodeDigests(NamedTuple):
 
     def seen(self, data: Transitions, schema: Schema) -> Array:
         """Flag the episodes of a log that are among these, or that go on from one that is."""
-        stored = Counter(zip(self.lengths.tolist(), self.codes.tolist(), strict=True))
-        seen, found = np.zeros(data.episodes, bool), Counter[tuple[int, int]]()
-        taken = Counter[tuple[int, int]]()
-        # A stored episode accounts for one copy of itself, and any further copy is new.
-        for episode, length, code, whole_hash in self._candidates(data, schema):
-            if not seen[episode] and taken[length, whole_hash] < stored[length, code]:
-                seen[episode] = True
-                taken[length, whole_hash] += 1
-                found[length, code] += 1
-        return seen & (stored <= found or not self._chance_explains(stored, found, data.episodes))
+        episodes, lengths, codes, hashes = self._candidates(data, schema)
+        both = np.append(self.lengths, lengths), np.append(self.codes, codes)
+        first, keys = distinct_rows(*both)
+        stored = np.bincount(keys[: len(self.codes)], minlength=len(first))
+        keys, copies = keys[len(self.codes) :], distinct_rows(lengths, hashes)[1]
+        seen, found = np.zeros(data.episodes, bool), np.zeros_like(stored)
+        _match(episodes, keys, copies, stored, np.zeros_like(copies), found, seen)
+        whole = (stored <= found).all()
+        return seen & (whole or not self._chance_explains(stored, found, data.episodes))
 
-    def _candidates(self, data: Transitions, schema: Schema) -> list[list[int]]:
+    def _candidates(self, data: Transitions, schema: Schema) -> tuple[Array, Array, Array, Array]:
         """Return each episode, and each beginning of one, whose length is a stored one."""
-        hashes, reached, found = _running_hashes(data, schema), data.times + 1, []
         sizes, counts = np.unique(self.lengths, return_counts=True)
-        for lengths in (reached * data.terminated, -reached):
-            place = sizes.searchsorted(lengths).clip(max=len(sizes) - 1)
-            steps = np.flatnonzero(sizes[place] == lengths)
-            codes = hashes[steps] % _code_count(sizes, counts)[place[steps]]
-            parts = data.episode[steps], lengths[steps], codes, hashes[steps]
-            found += np.column_stack([part.astype(np.int64) for part in parts]).tolist()
-        return found
+        reached = data.times + 1
+        lengths = np.concatenate([reached * data.terminated, -reached])
+        kept = np.flatnonzero(np.isin(lengths, sizes))
+        steps, lengths = kept % len(data), lengths[kept]
+        hashes = _running_hashes(data, schema)[steps]
+        codes = hashes % _code_count(sizes, counts)[sizes.searchsorted(lengths)]
+        return data.episode[steps], lengths, codes.astype(np.int64), hashes
 
-    def _chance_explains(
-        self, stored: Counter[tuple[int, int]], found: Counter[tuple[int, int]], episodes: int
-    ) -> bool:
+    def _chance_explains(self, stored: Array, found: Array, episodes: int) -> bool:
         """Say whether a separate log would match as often, as one of a small game would.
 
         To leave out its matches would be to leave out the commonest episodes, and bias the rest.
         """
         if self.repeated < 1 / _CODES_AN_EPISODE:
             return False
-        matched = sum(count == 1 and key in found for key, count in stored.items())
+        matched = np.sum((stored == 1) & (found > 0))
         # Good and Turing's estimate of the chance of matching a code that was stored only once.
-        chance = 2 * (1 + sum(count == 2 for count in stored.values())) / len(self.codes)
+        chance = 2 * (1 + np.sum(stored == 2)) / len(self.codes)
         return bool(matched == 0 or pdtrc(matched - 1, episodes * chance) > _SURPRISE)
+
+
+@kernel
+def _match(
+    episodes: Array,
+    keys: Array,
+    copies: Array,
+    stored: Array,
+    taken: Array,
+    found: Array,
+    seen: Array,
+) -> None:
+    """A stored episode accounts for one copy of itself, and any further copy is new."""
+    for i in range(len(episodes)):
+        if not seen[episodes[i]] and taken[copies[i]] < stored[keys[i]]:
+            seen[episodes[i]] = True
+            taken[copies[i]] += 1
+            found[keys[i]] += 1
 
 
 def _code_count(lengths: Array, counts: Array) -> Array:

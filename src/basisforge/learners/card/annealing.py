@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from random import Random
 
 from basisforge.features.lines import Line, Test, size_of
+from basisforge.foundation.clock import in_time, share_of_time
 from basisforge.learners.card.cuts import Cuts
 from basisforge.learners.card.imitation import Draft
 from basisforge.learners.card.moves import CardProposal
@@ -59,12 +60,12 @@ def anneal(
     for stage in range(_STAGES):
         eta = _COOLING ** (stage / (_STAGES - 1) - 1) / cost
         posterior = Posterior(math.exp(-eta * cost), eta, archive, log_prior)
-        for sample in itertools.islice(
-            metropolis_hastings(posterior, proposal, rng, start), proposals // _STAGES
-        ):
-            start = sample.state
-            if spent():
-                return
+        samples = metropolis_hastings(posterior, proposal, rng, start)
+        with share_of_time(1 / (_STAGES - stage)):
+            for sample in in_time(itertools.islice(samples, proposals // _STAGES)):
+                start = sample.state
+                if spent():
+                    return
 
 
 def bare_cards(cuts: Cuts) -> Iterable[Draft]:

@@ -11,10 +11,11 @@ from basisforge.features.lines import Test
 from basisforge.features.primitives import shortest_between
 from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.seeds import spaced
 from basisforge.transitions.schema import Schema
 
 MOST_CUTS = 100
-_MOST_SUMMED = 6  # columns
+_MOST_SUMMED, _MOST_ROWS = 6, 20_000  # columns; and rows, for a column's quantiles
 _SLOPES = (0.25, 0.5, 1.0, 2.0, 4.0)  # in the columns' standard deviations
 
 
@@ -43,7 +44,8 @@ class Cuts:
 
     def __init__(self, schema: Schema, seen: Array, columns: Sequence[int]) -> None:
         """Only `columns` are used, and sums only of the first few."""
-        self.schema, self._seen, self._known = schema, seen, dict[Axis, Array]()
+        self.schema, self._known = schema, dict[Axis, Array]()
+        self._seen = seen if len(seen) <= _MOST_ROWS else seen[spaced(len(seen), _MOST_ROWS)]
         self.columns = [Axis(place) for place in columns]
         self.gaps = set(np.flatnonzero(np.isnan(seen).any(axis=0)).tolist())
         self.numbers = [
@@ -82,8 +84,8 @@ class Cuts:
         return [each for each in dict.fromkeys(found) if each != test]
 
     def _present(self, axis: Axis) -> Array:
-        values = axis.values(self._seen)
-        return values[~np.isnan(values)]
+        values = np.sort(axis.values(self._seen))
+        return values[: values.searchsorted(np.nan)]
 
     def _sums(self, one: int, other: int) -> list[Axis]:
         unit = _spread(self._present(Axis(one))) / _spread(self._present(Axis(other)))

@@ -14,10 +14,12 @@ import numpy as np
 from basisforge.estimation.overlap import UNTRIED, untried
 from basisforge.features.lines import size_of
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.clock import share_of_time
 from basisforge.learners.advantages import Improvement, safest
 from basisforge.learners.card.annealing import Archive, anneal, bare_cards, plainest
 from basisforge.learners.card.imitation import Draft, Worth
 from basisforge.learners.card.moves import CardProposal
+from basisforge.learners.card.situations import Situations
 from basisforge.learners.card.teaching import CLEARLY, COST, UNSUPPORTED, Found, cuts_for, regrets
 from basisforge.learners.choice.scorers import first_near_best
 from basisforge.policy.card import Card
@@ -52,6 +54,7 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
         np.where(never, -UNSUPPORTED * gain, each) / gain for each in (smooth, robust)
     )
     cuts, units = cuts_for(data, [smooth, robust]), data.units
+    situations = Situations(cuts, seen, legal)
 
     @cache
     def terms(draft: Draft) -> Array:
@@ -59,10 +62,11 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
         return np.bincount(units, robust[steps, chosen]) * (units.max() + 1) / len(data)
 
     def search(worths: Array, cost: float, starts: list[Draft]) -> Archive:
-        archive = Archive(worth := Worth(cuts, seen, legal, worths / len(data)))
+        archive = Archive(worth := Worth(situations, worths / len(data)))
         proposal = CardProposal(cuts, worth, cost, max_size, data.legal is not None, 0.7)
         proposals = int(np.clip(_WORK / len(data) / len(cuts.columns) ** 0.5, *_PROPOSALS))
-        anneal(archive, proposal, max(starts, key=archive), cost, proposals, rng)
+        with share_of_time(0.4):
+            anneal(archive, proposal, max(starts, key=archive), cost, proposals, rng)
         return archive
 
     taught = search(smooth, COST, list(bare_cards(cuts)))

@@ -4,7 +4,6 @@ It first imitates the teacher on the states that it visits itself (DAgger: Ross,
 2011). The chain then goes on with the scorer's returns, and fresh episodes choose.
 """
 
-import time
 from collections.abc import Callable
 from functools import cache
 from random import Random
@@ -13,10 +12,12 @@ import numpy as np
 
 from basisforge.features.lines import size_of
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.clock import in_time, share_of_time
 from basisforge.learners.card.annealing import Archive, anneal, bare_cards, plainest
 from basisforge.learners.card.cuts import Cuts
 from basisforge.learners.card.imitation import Draft, Worth
 from basisforge.learners.card.moves import CardProposal
+from basisforge.learners.card.situations import Situations
 from basisforge.learners.card.teaching import CLEARLY, COST, UNSUPPORTED, Found, cuts_for, regrets
 from basisforge.learners.choice.comparison import Comparison
 from basisforge.learners.choice.scorers import first_near_best, search_horizon
@@ -36,7 +37,6 @@ def card_from_rollouts(
     max_size: int,
     rng: Random,
     effort: float,
-    deadline: float,
 ) -> Found:
     data, scorers, rollouts = (
         comparison.training.transitions,
@@ -56,12 +56,11 @@ def card_from_rollouts(
         observations, flags = np.vstack(states), np.vstack(masks)
         worths, supported = regrets(teacher, observations, flags)
         unit = -worths.mean(where=supported) or 1
-        worth = Worth(
-            cuts, observations, flags, np.where(supported, worths / unit, -UNSUPPORTED) / len(flags)
-        )
+        worths = np.where(supported, worths / unit, -UNSUPPORTED) / len(flags)
+        worth = Worth(Situations(cuts, observations, flags), worths)
         return CardProposal(cuts, worth, COST, max_size, data.legal is not None, sweeps)
 
-    unsupported = Worth(cuts, seen[steps], legal[steps], ~allowed[steps] / len(steps))
+    unsupported = Worth(Situations(cuts, seen[steps], legal[steps]), ~allowed[steps] / len(steps))
     gain = (
         abs(
             scorers.screening(teacher).mean()
@@ -74,7 +73,7 @@ def card_from_rollouts(
     )
     follower: LinearPolicy = teacher
     starts = bare = list(bare_cards(cuts))
-    for _ in range(_ROUNDS * bool(rollouts) or 1):
+    for _ in in_time(range(_ROUNDS * bool(rollouts) or 1)):
         if rollouts:
             visited = follow(follower, rollouts[0].simulator, 5, search_horizon(data), draws)
             own = visited.state[draws.permutation(len(visited))[:_OWN_STATES]]
@@ -83,7 +82,8 @@ def card_from_rollouts(
         moves = proposal(0.7)
         taught = Archive(moves.worth)
         for start in (rng.choice(bare), max(starts, key=taught)):
-            anneal(taught, moves, start, COST, int(_IMITATING * effort), rng)
+            with share_of_time(0.05):
+                anneal(taught, moves, start, COST, int(_IMITATING * effort), rng)
         starts = taught.path()
         follower = card(taught.best(COST))
         for draft in starts:
@@ -94,19 +94,13 @@ def card_from_rollouts(
         limit = first + budget * (chain + 1) / _CHAINS
 
         def spent(limit: float = limit) -> bool:
-            return sum(each.spent for each in rollouts) > limit or time.perf_counter() > deadline
+            return sum(each.spent for each in rollouts) > limit
 
         # The earlier a chain, the smaller the card that it starts from.
         cost = COST * 2 ** (_CHAINS - 1 - chain)
-        anneal(
-            archive,
-            moves,
-            archive.best(cost),
-            COST,
-            int(_PROPOSALS * (effort if rollouts else 0.1)),
-            rng,
-            spent,
-        )
+        proposals = int(_PROPOSALS * (effort if rollouts else 0.1))
+        with share_of_time(1 / (_CHAINS + 1 - chain)):  # with a share left for the choice
+            anneal(archive, moves, archive.best(cost), COST, proposals, rng, spent)
     return _chosen(archive, card, teacher, comparison, cuts, gain, unsupported)
 
 

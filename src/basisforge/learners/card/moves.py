@@ -73,7 +73,8 @@ class CardProposal:
         )
         if len(axes) > 1 and rng.random() < 0.3:
             axes = [rng.choice(axes)]
-        if line := self.worth.sweep(lines[:place], tests, lines[place:], axes, self.cost):
+        before, after = tuple(lines[:place]), tuple(lines[place:])
+        if line := self.worth.sweep(before, tuple(tests), after, tuple(axes), self.cost):
             lines.insert(place, line)
 
     def _edit(self, lines: list[Line], rng: Random) -> None:

@@ -9,6 +9,7 @@ from basisforge.features.bases import table_inputs
 from basisforge.features.layers import apply_layer
 from basisforge.features.primitives import sampled_observations
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.seeds import spaced
 from basisforge.learners.card.cuts import Cuts
 from basisforge.policy.card import Card
 from basisforge.policy.linear import LinearPolicy
@@ -36,7 +37,7 @@ def regrets(teacher: LinearPolicy, observations: Array, legal: Array) -> tuple[A
 
 def cuts_for(data: Transitions, worths: list[Array]) -> Cuts:
     """Return the cuts of the columns on which the steps' worths depend most."""
-    steps = np.arange(0, len(data), len(data) // _MOST_ROWS + 1)
+    steps = spaced(len(data), _MOST_ROWS)
     inputs = table_inputs(data)
     values = apply_layer(inputs, data.observations[data.state[steps]])
     targets = standardised(np.hstack([each[steps] for each in worths]))

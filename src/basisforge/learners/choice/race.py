@@ -8,6 +8,7 @@ import numpy as np
 
 from basisforge.domains.meter import OutOfSteps
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.clock import seconds_left
 from basisforge.policy.protocol import Policy
 from basisforge.simulation.rollouts import Rollouts
 
@@ -24,7 +25,7 @@ def race(policies: Sequence[Policy], rollouts: Rollouts, seeds: Array) -> dict[i
         floor = meter.left * (1 - 1 / stages)
         most = played + (len(seeds) - played) // stages
         with suppress(OutOfSteps):
-            while played < most and (meter.left > floor or not played):
+            while played < most and (not played or (meter.left > floor and seconds_left() > 0)):
                 for place, own in returns.items():
                     own.append(rollouts.run(policies[place], seeds[played : played + 1]).returns[0])
                 played += 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from basisforge.domains.chance import episode_seeds
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.clock import in_time, share_of_time
 from basisforge.foundation.seeds import stream
 from basisforge.learners.choice.race import race
 from basisforge.policy.protocol import Policy
@@ -84,7 +85,7 @@ def choose(policies: Sequence[Policy], scorers: Scorers, errors: float = 1.0) ->
     def scored(scorer: Scorer, places: Sequence[int], enough: int) -> list[Array]:
         """Score in order, and stop once enough policies are perfect, since none later can win."""
         scores: list[Array] = []
-        for place in places:
+        for place in in_time(places):
             scores.append(scorer(policies[place]))
             enough -= np.allclose(scores[-1], scorers.ceiling, rtol=1e-9, atol=0)
             if not enough:
@@ -97,7 +98,8 @@ def choose(policies: Sequence[Policy], scorers: Scorers, errors: float = 1.0) ->
             return 0
         return list(last)[first_near_best(list(last.values()), errors, np.zeros(len(last)))]
     if len(policies) > _SHORTLIST:
-        means = np.mean(scored(scorers.screening, places, _SHORTLIST - 1), axis=1)
+        with share_of_time(0.5):
+            means = np.mean(scored(scorers.screening, places, _SHORTLIST - 1), axis=1)
         places = sorted({0, *np.argsort(-means, kind="stable")[: _SHORTLIST - 1].tolist()})
     if len(places) == 1:
         return 0

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.clock import in_time, share_of_time
 from basisforge.learners.base import Learner
 from basisforge.learners.choice.comparison import Comparison
 from basisforge.learners.choice.scorers import choose
@@ -37,13 +38,17 @@ def best_solution(
     """Return the first design's final policy, unless another policy scores clearly better."""
     if comparison is None:
         return learner.solve(training, designs[0])
-    runs = ([*learner.iterates(comparison.training, design)][::-1] for design in designs)
+    with share_of_time(0.4):
+        runs = [[*learner.iterates(comparison.training, each)][::-1] for each in in_time(designs)]
     shown = slice(None if every_iterate else 1)
     if every_iterate and not comparison.simulated:
         shown = slice(0, 9, 4)  # estimates from a log cost far more than rollouts
-    found = [(design, one) for design, run in zip(designs, runs, strict=True) for one in run[shown]]
+    found = [
+        (design, one) for design, run in zip(designs, runs, strict=False) for one in run[shown]
+    ]
     policies = [policy for _, policy in found]
-    design, policy = found[choose(policies, comparison.scorers, _STANDARD_ERRORS)]
+    with share_of_time(0.5):
+        design, policy = found[choose(policies, comparison.scorers, _STANDARD_ERRORS)]
     if comparison.training is training:
         return policy
     stopping_there = learner.model_copy(update={"iterations": policy.iterations})

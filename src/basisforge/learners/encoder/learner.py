@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.double_rl import DoubleRL
 from basisforge.estimation.logged import Logged
+from basisforge.foundation.clock import in_time, seconds_left, share_of_time
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
@@ -43,18 +44,22 @@ class LinearEncoder(EncoderSettings):
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         if self.lift == "kernel" and not (self.objective or transitions.schema.image):
             raise InputError("for a table, `lift: kernel` needs an `objective`")
-        choices = [] if self.objective else self._ranked_choices(transitions)
-        if not choices or (simulator is None and self._network_is_better(transitions, choices[0])):
+        with share_of_time(0.5):
+            choices = [] if self.objective else self._ranked_choices(transitions)
+            network = not choices or (
+                simulator is None and self._network_is_better(transitions, choices[0])
+            )
+        if network:
             teacher = self.teacher(transitions, len(transitions), Targets())
             support = self.training(transitions, simulator).support
             return replace(teacher.best(transitions, simulator), method="encoder", support=support)
         policy = None
-        for _ in range(self.updates):
+        for _ in in_time(range(self.updates)):
             encodings = Encodings(self, transitions, policy)
             training = self.training(transitions, simulator)
             compares = self.validate_iterations or len(choices) > 1
             comparison = self.comparison(training, simulator) if compares else None
-            designs = [encodings.design(choice) for choice in choices[:_FINALISTS]]
+            designs = [encodings.design(choice) for choice in in_time(choices[:_FINALISTS])]
             policy = best_solution(self, designs, training, comparison, self.validate_iterations)
         assert policy is not None
         policy.diagnostics.update(encodings.reports.get(policy.features.learned, {}))
@@ -84,7 +89,7 @@ class LinearEncoder(EncoderSettings):
         return bool(sample.schema.image) and not chosen and self.lift != "kernel"
 
     def _network_is_better(self, sample: Transitions, choice: Choice) -> bool:
-        if not self._is_open(sample) or len(sample) < _LEAST_FOR_A_NETWORK:
+        if not self._is_open(sample) or len(sample) < _LEAST_FOR_A_NETWORK or seconds_left() < 0:
             return False
         fitting, checking = self._split(sample)
         data = fitting.transitions
@@ -118,9 +123,8 @@ class LinearEncoder(EncoderSettings):
             return choices[:1]
         fitting, checking = self._split(transitions)
         encodings = Encodings(self, fitting.transitions, None)
-        policies = [
-            self.solve(fitting, encodings.design(c)) for c in progress(choices, "trying encodings")
-        ]
+        tried = in_time(progress(choices, "trying encodings"))
+        policies = [self.solve(fitting, encodings.design(choice)) for choice in tried]
         best, *others = (
             choices[i] for i in prediction_errors(policies, checking).argsort(kind="stable")
         )
@@ -128,19 +132,22 @@ class LinearEncoder(EncoderSettings):
         return [best, *(choice for choice in others if choice.lift == "none")]
 
 
-class _Practice:
+class _Practice(Improver):
     """Collects with the network. Unless an `objective` was set, the other codes then race it."""
 
     def __init__(self, encoder: LinearEncoder, sample: Transitions, simulator: Simulator) -> None:
         self._encoder, self._simulator = encoder, simulator
         self._teacher = encoder.teacher(sample, len(sample) + simulator.meter.left, GROWING)
-        self.behaviour = self._teacher.behaviour
+
+    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
+        return self._teacher.behaviour(sample, done)
 
     def final(self, sample: Transitions) -> LinearPolicy:
         encoder, simulator = self._encoder, self._simulator
-        policies = [self._teacher.best(sample, simulator)]
-        del self._teacher, self.behaviour  # which hold a row for every observation
-        if not encoder.objective:
+        with share_of_time(0.5):
+            policies = [self._teacher.best(sample, simulator)]
+        del self._teacher  # which holds a row for every observation
+        if not encoder.objective and seconds_left() > 0:
             policies.append(encoder.learn(_affordable(sample), simulator.within(0)))
         return replace(winner(policies, simulator, stream(encoder.seed, "race")), method="encoder")
 

@@ -7,7 +7,7 @@ from basisforge.domains.simulator import Simulator
 from basisforge.learners.choice.comparison import in_simulator
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.settings import MHPISettings
-from basisforge.learners.mhpi.simulated import Budget, simulated_scoring
+from basisforge.learners.mhpi.simulated import simulated_scoring
 from basisforge.policy.linear import LinearPolicy
 from basisforge.transitions.data import Transitions
 
@@ -30,16 +30,14 @@ class MHPI(MHPISettings):
         training = self.training(transitions, simulator)
         if simulator is None or self.estimator != "auto":
             settings = self.over({"proposals": _LOG_PROPOSALS})
-            return search(settings, self.comparison(training, None), Budget())
-        scorers, rollouts, budget = simulated_scoring(self, transitions, simulator)
-        if budget is not None:
+            return search(settings, self.comparison(training, None))
+        scorers, rollouts, meter = simulated_scoring(self, transitions, simulator)
+        if meter is not None:
             with suppress(OutOfSteps):
-                return search(self, in_simulator(training, scorers, rollouts), budget)
+                return search(self, in_simulator(training, scorers, rollouts), meter)
         # Too few steps to score the chain: the sample does that, and rollouts settle its finalists.
         screening = self.comparison(training, None)
         screening = screening._replace(scorers=screening.scorers._replace(race=scorers.race))
         return search(
-            self.over({"proposals": _LOG_PROPOSALS, "finalists": 4}).for_round(0),
-            screening,
-            Budget(),
+            self.over({"proposals": _LOG_PROPOSALS, "finalists": 4}).for_round(0), screening
         )

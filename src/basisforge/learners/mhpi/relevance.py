@@ -6,6 +6,7 @@ import numpy as np
 
 from basisforge.features.logical import AND, Condition, Formula, make_rule
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.clock import in_time
 from basisforge.foundation.progress import progress
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation, added
@@ -64,7 +65,7 @@ def greedy_path(
     nodes = list(most_relevant(candidates, primitives, _MOST_PAIRED))
     truth = primitive_truth(candidates, nodes)
     pair_gains = PairGains(candidates, truth)
-    for _ in progress(range(rules), "adding features"):
+    for _ in in_time(progress(range(rules), "adding features")):
         state = path[-1]
         if nests and state.graph:
             rows = candidates.batch_for(candidates.primitives.with_rules(state.graph)).rows

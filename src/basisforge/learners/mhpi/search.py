@@ -1,7 +1,6 @@
 """One MHPI search, from its settings to the chosen policy."""
 
 import itertools
-import time
 from dataclasses import replace
 from random import Random
 
@@ -11,6 +10,7 @@ from basisforge.domains.meter import Meter, OutOfSteps
 from basisforge.estimation.holdout import fingerprint
 from basisforge.features.logical import Condition
 from basisforge.features.primitives import operands, primitive_features
+from basisforge.foundation.clock import in_time, share_of_time
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import derive_seed
@@ -26,21 +26,23 @@ from basisforge.learners.mhpi.recipes import chain_recipes
 from basisforge.learners.mhpi.record import chain_record
 from basisforge.learners.mhpi.relevance import greedy_path
 from basisforge.learners.mhpi.settings import MHPISettings
-from basisforge.learners.mhpi.simulated import Budget
 from basisforge.policy.linear import LinearPolicy
 
 _EXPECTED_RULES = 2
 _SHARPNESS = 30  # the log odds between the best and the worst return, when η is not given
 
 
-def search(settings: MHPISettings, comparison: Comparison, budget: Budget) -> LinearPolicy:
+def search(
+    settings: MHPISettings, comparison: Comparison, meter: Meter | None = None
+) -> LinearPolicy:
+    """`meter` counts the simulator's steps behind the chains' scores."""
     whole, training, scorers, estimator, _, simulated = comparison
     transitions = whole.transitions
     primitives = primitive_features(transitions, settings.buckets)
     nodes = operands(primitives, transitions.schema, settings.thresholds)
     recipes = chain_recipes(settings, comparison, primitives)
     # Scoring each of fitted Q's many iterations pays only where scores are cheap.
-    meter = budget.meter or Meter()
+    meter = meter or Meter()
     cheap = simulated and not meter.is_limited
     candidates = Candidates(training, primitives, list(recipes.values()), scorers.search, cheap)
     if settings.checkpoint:
@@ -57,8 +59,10 @@ def search(settings: MHPISettings, comparison: Comparison, budget: Budget) -> Li
 
     start = Representation()
     if not simulated and settings.informed:
-        start = _greedy_start(candidates, posterior, nodes, settings.max_rules)
-    steps = _run_chains(settings, posterior, proposal, budget, start)
+        with share_of_time(0.3):
+            start = _greedy_start(candidates, posterior, nodes, settings.max_rules)
+    with share_of_time(0.75):
+        steps = _run_chains(settings, posterior, proposal, start)
     burn_in = min(
         len(steps) // 10 if settings.burn_in is None else settings.burn_in, len(steps) - 1
     )
@@ -84,7 +88,7 @@ def _greedy_start(
     """A log's scores are slow to get, so its chains start from the best of a greedy path."""
     bare = (Representation((), recipe) for recipe in range(len(candidates.recipes)))
     path = greedy_path(candidates, nodes, max(bare, key=posterior.score), rules, nests=False)
-    return max(path, key=posterior.log_density)
+    return max(in_time(path), key=posterior.log_density)
 
 
 def _spread(candidates: Candidates, gamma: float) -> float:
@@ -99,21 +103,18 @@ def _run_chains(
     settings: MHPISettings,
     posterior: Posterior[Representation],
     proposal: Proposal,
-    budget: Budget,
     start: Representation,
 ) -> list[list[Sample[Representation]]]:
     """Return each step's samples, one for each chain. The chains advance together."""
     seeds = [derive_seed(settings.seed, "chain", number) for number in range(settings.chains)]
     chains = [metropolis_hastings(posterior, proposal, Random(seed), start) for seed in seeds]
     steps = []
-    for _ in progress(range(settings.proposals), "MHPI proposals"):
+    for _ in in_time(progress(range(settings.proposals), "MHPI proposals")):
         try:
             steps.append([next(chain) for chain in chains])
         except OutOfSteps:
             if not steps:
                 raise
-            break
-        if time.perf_counter() > budget.deadline:
             break
     return steps
 

@@ -1,8 +1,5 @@
 """Scoring MHPI's candidates in a simulator."""
 
-import math
-from typing import NamedTuple
-
 from basisforge.domains.chance import episode_seeds
 from basisforge.domains.meter import Meter
 from basisforge.domains.simulator import Simulator
@@ -17,17 +14,10 @@ _FOR_CHAINS = 0.75  # of a budget. The rest is for their finalists.
 _LEAST_SCORES = 10  # that a budget must have room for, or no chain could begin
 
 
-class Budget(NamedTuple):
-    """When the chains stop."""
-
-    meter: Meter | None = None  # of the steps behind their scores
-    deadline: float = math.inf  # by `time.perf_counter`
-
-
 def simulated_scoring(
     settings: MHPISettings, transitions: Transitions, simulator: Simulator
-) -> tuple[Scorers, Rollouts, Budget | None]:
-    """The budget is None where the simulator's could run out before the chains began."""
+) -> tuple[Scorers, Rollouts, Meter | None]:
+    """The chains' meter is None where the budget could run out before the chains began."""
     own = simulator.within(_FOR_CHAINS * simulator.meter.left)
     rollouts = Rollouts(own, transitions.schema)
     rng = stream(settings.seed, "search")
@@ -43,4 +33,4 @@ def simulated_scoring(
     last = Rollouts(simulator, transitions.schema)
     scorers = Scorers.simulated(last, settings.seed, settings.validation, transitions)
     affordable = own.meter.left >= _LEAST_SCORES * episodes * min(horizon, simulator.horizon)
-    return scorers._replace(search=search), rollouts, Budget(own.meter) if affordable else None
+    return scorers._replace(search=search), rollouts, own.meter if affordable else None

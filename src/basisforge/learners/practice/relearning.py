@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from basisforge.domains.simulator import Simulator
+from basisforge.foundation.clock import share_of_time
+from basisforge.learners.practice.rounds import Improver
 from basisforge.policy.linear import LinearPolicy
 from basisforge.transitions.data import Transitions
 
@@ -12,19 +14,21 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Relearning:
+class Relearning(Improver):
     """Runs a learner anew for each round, with an equal part of half of the budget."""
 
     learner: "Learner"
     simulator: Simulator
     rounds: int
+    collecting = 0.5  # since it compares candidates in every round
 
     def __post_init__(self) -> None:
-        self._each = self.simulator.meter.left / 2 / (self.rounds + 1)
+        self._each = self.simulator.meter.left * (1 - self.collecting) / (self.rounds + 1)
 
     def behaviour(self, sample: Transitions, done: float) -> LinearPolicy:
         learner = self.learner.for_round(len(sample))
-        return learner.learn(sample, self.simulator.within(self._each))
+        with share_of_time(1 / max(self.rounds * (1 - done), 1)):
+            return learner.learn(sample, self.simulator.within(self._each))
 
     def final(self, sample: Transitions) -> LinearPolicy:
         return self.learner.learn(sample, self.simulator)

@@ -7,6 +7,7 @@ import numpy as np
 
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.clock import in_time
 from basisforge.foundation.progress import progress
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.collectors import explore, follow
@@ -18,6 +19,8 @@ _RECENT = 5  # episodes, whose length says how many a round needs
 
 
 class Improver(Protocol):
+    collecting: float = 0.85  # the share of a budget that goes on new steps
+
     def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
         """Return the policy to collect with next, or None to go on exploring."""
 
@@ -43,7 +46,7 @@ def collect_again(
         simulator.meter,
         replace(sample, probabilities=None) if rounds.number else sample,
     )
-    for turn in progress(range(rounds.number), "collecting again"):
+    for turn in in_time(progress(range(rounds.number), "collecting again")):
         # Episodes run to their end, so a long one may take the steps of several rounds.
         wanted = min(rounds.steps * (turn + 1) / rounds.number - meter.spent, meter.left)
         if wanted < 1:

@@ -5,6 +5,7 @@ from random import Random
 import numpy as np
 
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.seeds import spaced
 from basisforge.learners.card.from_rollouts import card_from_rollouts
 from basisforge.learners.card.teaching import Found, regrets
 from basisforge.learners.choice.comparison import Comparison, by_model
@@ -18,9 +19,7 @@ from basisforge.transitions.data import Transitions
 _RECENT = 3_000  # steps
 
 
-def screened_card(
-    teacher: LinearPolicy, sample: Transitions, max_size: int, seed: int, deadline: float
-) -> Found:
+def screened_card(teacher: LinearPolicy, sample: Transitions, max_size: int, seed: int) -> Found:
     """Search in a model of the sample, or else by imitation."""
     rng = np.random.default_rng(seed)
     if teacher.method == "table":
@@ -31,13 +30,13 @@ def screened_card(
         comparison = modelled._replace(simulated=True)
     else:
         comparison = _by_regret(teacher, sample)
-    return card_from_rollouts(teacher, comparison, max_size, Random(seed), 1, deadline)
+    return card_from_rollouts(teacher, comparison, max_size, Random(seed), 1)
 
 
 def _by_regret(teacher: LinearPolicy, sample: Transitions) -> Comparison:
     """A policy loses the sum of its actions' regrets (Kakade and Langford, 2002)."""
     recent = sample.select(slice(max(len(sample) - 3 * _RECENT, 0), None))
-    steps = slice(None, None, len(recent) // _RECENT + 1)
+    steps = spaced(len(recent), _RECENT)
     seen, legal = recent.observations[recent.state[steps]], recent.allowed()[recent.state[steps]]
     losses, length = regrets(teacher, seen, legal)[0], len(recent) / recent.episodes
     level = recent.returns(teacher.gamma).mean() - length * losses.mean()

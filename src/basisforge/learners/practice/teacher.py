@@ -1,6 +1,6 @@
 """A dense policy that goes on improving from one round to the next."""
 
-import time
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from basisforge.domains.simulator import Simulator
 from basisforge.features.indicators import Indicators
 from basisforge.features.primitives import MAX_FEATURES
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.clock import in_time, share_of_time
 from basisforge.foundation.grouping import distinct_rows
 from basisforge.learners.choice.race import race
 from basisforge.policy.linear import LinearPolicy
@@ -35,10 +36,9 @@ class Teacher:
         gamma: float,
         steps: float,
         rng: np.random.Generator,
-        deadline: float = np.inf,
         network: NeuralFittedQ | None = None,
     ) -> None:
-        self._gamma, self._rng, self._deadline, self._network = gamma, rng, deadline, network
+        self._gamma, self._rng, self._network = gamma, rng, network
         updates = steps * (_UPDATES_AN_IMAGE if network else _UPDATES_A_STEP)
         self._caches = int(np.clip(updates, *_UPDATES)) // UPDATES_A_CACHE
         self._fitted, self._kept = 0, list[LinearPolicy]()
@@ -52,7 +52,8 @@ class Teacher:
         """Finish learning. Half of the simulator's steps then settle among the last versions."""
         if self._network is None and _repeats(sample):
             return Table(sample, self._gamma).optimum
-        versions = [self._trained(sample, 1), *reversed(self._kept)]
+        with share_of_time(1 if simulator is None else 0.7):
+            versions = [self._trained(sample, 1), *reversed(self._kept)]
         if simulator is None:
             return versions[0]
         return winner(versions, simulator.within(simulator.meter.left / 2), self._rng)
@@ -61,7 +62,7 @@ class Teacher:
         network = self._network = self._network or NeuralFittedQ(
             sample, self._gamma, GROWING, self._rng
         )
-        while self._fitted < share * self._caches and time.perf_counter() < self._deadline:
+        for _ in in_time(range(self._fitted, math.ceil(share * self._caches))):
             network.improve(sample, self._fitted / self._caches)
             self._fitted += 1
             if self._fitted in (int(each * self._caches) for each in _KEPT_AT):
