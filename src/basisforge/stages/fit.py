@@ -4,19 +4,23 @@ import json
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from gymnasium import Env
 
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.gain import LogJudge
+from basisforge.estimation.logged import MOST_STEPS
 from basisforge.estimation.verdict import Verdict
 from basisforge.foundation.clock import now, seconds_left, share_of_time, time_limit
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.owned_folder import OwnedFolder
 from basisforge.foundation.progress import doing
+from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, checked
 from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
@@ -33,6 +37,7 @@ from basisforge.transitions.data import Transitions
 
 FILES = ("policy.h5", "policy.py", "card.txt", "summary.json", "report.html")
 _LEARNING = 0.8  # of a time limit
+_LEAST_STEPS, _PARTS = 10_000, 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,15 +138,32 @@ def _learned_and_judged(
 ) -> tuple[LinearPolicy, Verdict]:
     """The verdict's own models of the log are fitted while the policy is learned."""
     gamma = method.resolved(log, None).discount
-    judge, verdict_time = LogJudge(log, gamma, method.seed), 0.0
+    judge = LogJudge(log, gamma, method.seed)
+
+    def meanwhile() -> None:
+        judge.prepare()
+        if cores > 1:
+            import_module("basisforge.report.log_figures")
+
+    left, part = seconds_left(), None
     if method.seconds:
-        # The verdict cannot be cut short. What is left of it takes about twice its first part.
+        # The verdict cannot be cut short, and its first part shows how slow this log is to model.
         started = now()
         judge.prepare()
-        verdict_time = 2 * (now() - started)
-    with time_limit(seconds_left() - verdict_time):
-        policy = learn_from_log(method, log, None, cores, judge.prepare)
+        one_pass = 2 * (now() - started)
+        left = seconds_left() - one_pass
+        part = _affordable(log, left / one_pass, method.seed)
+    with time_limit(left):
+        policy = method.fit(part) if part else learn_from_log(method, log, None, cores, meanwhile)
     return policy, verdict_on([policy], judge, None, gamma, method.seed)
+
+
+def _affordable(log: Transitions, passes: float, seed: int) -> Transitions | None:
+    """Where there is no time for three versions, return a part to learn one. The rest judge it."""
+    if passes > 2 or len(log) < 2 * _LEAST_STEPS or log.unit_count < _PARTS:
+        return None
+    steps = np.clip(passes * min(len(log), MOST_STEPS) / 2, _LEAST_STEPS, len(log) / 2)
+    return log.select(log.folds(_PARTS, stream(seed, "in time")) < _PARTS * steps / len(log))
 
 
 def _learner(learner: str | Learner, settings: dict[str, Any]) -> Learner:
