@@ -5,6 +5,7 @@ import pydoc
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pytest
 
 import basisforge
 from basisforge import InputError
+from basisforge.learners.catalogue import LEARNERS
 
 
 @pytest.fixture(scope="module")
@@ -152,3 +154,22 @@ def test_predict_keeps_every_row_and_takes_a_function():
     table = table.with_columns(legal_actions=pl.Series(["a b", "b", "c"]))
     advised = basisforge.predict(lambda row, legal: min(legal), table)
     assert advised["recommended_action"].to_list() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("log", ["clinic.csv", "cartpole.csv"])
+def test_any_number_of_cores_gives_the_same_result(log):
+    table = pl.read_csv(Path(__file__).parents[2] / "data" / log).filter(pl.col("episode") < 120)
+    one, two = (basisforge.fit(table, cores=cores).summary for cores in (1, 2))
+    assert one["gain"] is not None
+    assert one == two
+
+
+@pytest.mark.parametrize("learner", LEARNERS.entries)
+def test_every_learner_gives_a_policy_when_its_time_is_already_up(learner):
+    log = basisforge.read_transitions(Path(__file__).parents[2] / "data/clinic.csv").thinned(1500)
+    policy = LEARNERS.load(learner)(seconds=1e-9).fit(log)
+    assert set(policy.choose(log.observations)) <= {0, 1, 2}
+    if learner == "mhpi":
+        assert policy.chain["size"].shape[1] == 1
+    if learner == "lspi":
+        assert policy.iterations == 1

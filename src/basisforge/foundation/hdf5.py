@@ -1,7 +1,7 @@
 """The envelope of basisforge's own HDF5 files: what they hold, and in which format version."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -36,11 +36,16 @@ def read_array(file: h5py.File, name: str) -> np.ndarray:
     return values
 
 
-def write_tree(group: h5py.Group, tree: Mapping[str, Any]) -> None:
+def write_tree(group: h5py.Group, tree: Mapping[str, Any], growing: bool = False) -> None:
     """Store arrays as datasets, `Group`s as groups, and the rest as JSON attributes."""
     for name, value in tree.items():
         if isinstance(value, Group):
             write_tree(group.create_group(name, track_order=True), value)
+        elif isinstance(value, np.ndarray) and growing:
+            chunks = tuple(
+                max(size, 1) for size in (2**17 // (value[0].size or 1), *value.shape[1:])
+            )
+            group.create_dataset(name, data=value, maxshape=[None] * value.ndim, chunks=chunks)
         elif isinstance(value, np.ndarray):
             images = value.dtype == np.uint8 and value.ndim > 1 and value.size > 0
             group.create_dataset(name, data=value, compression="gzip" if images else None)
@@ -61,10 +66,20 @@ class Group(dict[str, Any]):
     """A mapping that is stored as an HDF5 group, so that it may hold arrays."""
 
 
-def save_file(path: str | Path, content: str, tree: Mapping[str, Any]) -> None:
+def save_file(
+    path: str | Path,
+    content: str,
+    tree: Mapping[str, Any],
+    further: Iterable[Mapping[str, np.ndarray]] | None = None,
+) -> None:
+    """`further` gives more rows for the tree's own arrays, a few at a time."""
     envelope = {"content": content, "format_version": FORMAT_VERSION}
     with atomic(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
-        write_tree(file, {**envelope, "basisforge_version": VERSION, **tree})
+        write_tree(file, {**envelope, "basisforge_version": VERSION, **tree}, further is not None)
+        for arrays in further or ():
+            for name, rows in arrays.items():
+                file[name].resize(len(file[name]) + len(rows), axis=0)
+                file[name][-len(rows) :] = rows
 
 
 @contextmanager

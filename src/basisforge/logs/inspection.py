@@ -1,7 +1,7 @@
 """How a log was understood, and what in it deserves a second look."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,31 @@ from basisforge.transitions.origin import LogOrigin
 from basisforge.transitions.schema import Column
 
 _FEW = 20
+
+
+class _Tally(NamedTuple):
+    """What is counted in every part of a streamed log. The rest is told from its sample."""
+
+    lengths: Array
+    actions: Array
+    missing: Array
+    people: Array
+    terminated: int
+    truncated: int
+    rewards: float
+
+    @classmethod
+    def of(cls, part: Transitions) -> "_Tally":
+        gaps = np.zeros((1, 0)) if part.schema.image else np.isnan(part.observations[:])[part.state]
+        return cls(
+            np.bincount(part.episode),
+            np.bincount(part.actions, minlength=len(part.schema.actions)),
+            gaps.sum(axis=0),
+            np.unique([] if part.person is None else part.person),
+            int(part.terminated.sum()),
+            int(part.truncated.sum()),
+            float(part.rewards.sum()),
+        )
 
 
 def inspect(transitions: Transitions) -> dict[str, Any]:
@@ -31,10 +56,13 @@ def inspect(transitions: Transitions) -> dict[str, Any]:
     check_transitions(transitions)
     data, schema = transitions, transitions.schema
     origin = data.log or LogOrigin()
-    counts = np.bincount(data.actions, minlength=len(schema.actions))
-    lengths = np.bincount(data.episode)
+    tallies = [_Tally.of(part) for part in data.parts()]
+    lengths = np.concatenate([each.lengths for each in tallies])
+    counts = np.sum([each.actions for each in tallies], axis=0)
+    missing = np.sum([each.missing for each in tallies], axis=0).tolist()
+    people = np.concatenate([each.people for each in tallies])
     columns = [(c, data.observations[:][:, i]) for i, c in enumerate(schema.columns)]
-    notes = [*origin.doubts, *origin.notes, *_episode_notes(data, lengths)]
+    notes = [*origin.doubts, *origin.notes, *_episode_notes(data, tallies[0].lengths)]
     notes += [
         note
         for column, values in columns
@@ -43,12 +71,12 @@ def inspect(transitions: Transitions) -> dict[str, Any]:
     if rare := [repr(a) for a, count in zip(schema.actions, counts, strict=True) if count < _FEW]:
         notes.append(f"Fewer than {_FEW} rows have the action {', '.join(rare)}.")
     return {
-        "transitions": len(data),
+        "transitions": data.total_steps,
         "unused_rows": dict(origin.unused_rows),
-        "episodes": data.episodes,
-        "people": None if data.person is None else data.unit_count,
-        "terminated": int(data.terminated.sum()),
-        "truncated": int(data.truncated.sum()),
+        "episodes": len(lengths),
+        "people": len(np.unique(people)) or None,
+        "terminated": sum(each.terminated for each in tallies),
+        "truncated": sum(each.truncated for each in tallies),
         "episode_length": {
             "min": int(lengths.min()),
             "median": float(np.median(lengths)),
@@ -56,8 +84,10 @@ def inspect(transitions: Transitions) -> dict[str, Any]:
         },
         "actions": list(schema.actions),
         "action_counts": counts.tolist(),
-        "reward_sum": float(data.rewards.sum()),
-        "observation": [_describe(data, column, values) for column, values in columns],
+        "reward_sum": sum(each.rewards for each in tallies),
+        "observation": [
+            _describe(data, *each, gaps) for each, gaps in zip(columns, missing, strict=True)
+        ],
         "image": list(schema.image) or None,
         "columns": dict(origin.columns),
         "options": dict(origin.options),
@@ -65,13 +95,9 @@ def inspect(transitions: Transitions) -> dict[str, Any]:
     }
 
 
-def _describe(data: Transitions, column: Column, values: Array) -> dict[str, Any]:
+def _describe(data: Transitions, column: Column, values: Array, missing: int) -> dict[str, Any]:
     seen = values[np.r_[data.state, data.next_state[~data.terminated]]]
-    facts = {
-        "name": column.name,
-        "kind": column.kind,
-        "missing": int(np.isnan(values[data.state]).sum()),
-    }
+    facts = {"name": column.name, "kind": column.kind, "missing": missing}
     if column.kind != "number":
         return facts | {"labels": list(column.labels)}
     changes = (values[data.next_state] - values[data.state])[~data.terminated]
@@ -91,8 +117,9 @@ def _episode_notes(data: Transitions, lengths: Array) -> Iterator[str]:
     at_limit, near = (ended == longest).sum(), (ended == longest - 1).sum()
     if longest >= 10 and at_limit >= max(3, 0.1 * data.episodes, 3 * near):
         yield (
-            f"{at_limit:,} episodes terminate at exactly {longest:,} steps, the longest length. "
-            "That looks like a time limit. If it is one, flag those rows as truncated."
+            f"{at_limit / data.episodes:.0%} of the episodes terminate at exactly {longest:,} "
+            "steps, the longest length. That looks like a time limit. If it is one, flag those "
+            "rows as truncated."
         )
     if data.rewards.min() == data.rewards.max() and not data.terminated.any():
         yield "Every reward is the same and no episode terminates, so no policy can be better."

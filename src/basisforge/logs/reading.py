@@ -62,7 +62,7 @@ def read_transitions(source: Any, **options: Any) -> Transitions:
 
 
 def read_log(source: Any, options: LogOptions, stream: bool = False) -> Transitions:
-    """With `stream`, a transition file that is too large for memory is opened as a sample."""
+    """With `stream`, a large table or transition file is opened as a sample, with its `rest`."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     with located(str(path or f"the {type(source).__name__}")), doing("reading the log"):
         try:
@@ -72,15 +72,21 @@ def read_log(source: Any, options: LogOptions, stream: bool = False) -> Transiti
                 stored = open_transitions(path) if stream else load_transitions(path)
                 read = _already_read(stored, options)
             else:
-                read = READERS.load(reader_address(path) if path else ".csv")(
-                    path or source, options
-                )
-                read = _named(read, path, options)
+                read = _named(_read(path or source, options, stream), path, options)
         except OSError as error:
             raise InputError(f"cannot be read: {error}") from None
         if "min_episodes" in options.model_fields_set:
             read = replace(read, min_episodes=options.min_episodes)
         return read.mapped(partial(_with_cuts, options=options)) if options.cuts else read
+
+
+def _read(source: Any, options: LogOptions, stream: bool) -> Transitions:
+    reader = READERS.load(reader_address(source) if isinstance(source, Path) else ".csv")
+    if stream and isinstance(source, Path) and is_table(source):
+        from basisforge.logs.tables.large import read_large_table  # Polars is slow to import
+
+        return read_large_table(source, options) or reader(source, options)
+    return reader(source, options)
 
 
 def is_already_read(source: Any) -> bool:

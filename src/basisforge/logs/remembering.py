@@ -56,4 +56,4 @@ def read_log_like(
     known: dict[str, Any] = {"categorical": [*labelled, *options.categorical]}
     if only and not options.observations:
         known["observations"] = [column.name for column in columns]
-    return as_remembered(lambda each: read_log(source, each), origin, options.given() | known)
+    return as_remembered(lambda each: read_log(source, each, True), origin, options.given() | known)

@@ -17,11 +17,9 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.origin import LogOrigin
 
 
-def read_checked(
-    log: Any, options: Mapping[str, Any], simulator: Any = None, stream: bool = False
-) -> Transitions:
+def read_checked(log: Any, options: Mapping[str, Any], simulator: Any = None) -> Transitions:
     """Read a log, and check it against the environment that will score its policies."""
-    data = read_log(log, LogOptions(**options), stream)
+    data = read_log(log, LogOptions(**options), stream=True)
     origin = data.log or LogOrigin()
     origin.check()
     if simulator is not None:

@@ -123,7 +123,7 @@ def fit(
     method, simulator = _learner(learner, given | dict(settings or {})), environment(env)
     checked("cores", cores, Count)
     with doing("fitting"), time_limit(method.seconds):
-        data = read_checked(log, options, simulator, stream=True)
+        data = read_checked(log, options, simulator)
         if simulator is not None or data.later is not None:
             with share_of_time(_LEARNING):
                 policy = learn_from_log(method, data, simulator)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -225,15 +226,23 @@ class Transitions:
         return replace(self, **shown, true_schema=None, true_states=None)  # type: ignore[arg-type]
 
     def save(self, path: str | Path) -> None:
-        if self.rest is not None:
-            raise InputError("these transitions are a sample of a larger file: copy the file")
-        tree = dict(vars(self))
+        """Write a transition file, with every step of `rest` too."""
+        if self.rest is not None and isinstance(self.observations, FrameStack):
+            return reduce(Transitions.joined, self.rest.read(), replace(self, rest=None)).save(path)
+        tree = vars(self) | {"rest": None}
         tree["schema"] = self.schema.to_json()
         tree["true_schema"] = self.true_schema and self.true_schema.to_json()
         tree["log"] = self.log and vars(self.log)
         if isinstance(self.observations, FrameStack):
             tree["observations"] = Group(vars(self.observations))
-        save_file(path, "transitions", tree)
+        return save_file(path, "transitions", tree, self.rest and self._further_rows(self.rest))
+
+    def _further_rows(self, rest: Rest) -> Iterator[dict[str, Array]]:
+        held, episodes = len(self.observations), self.episodes
+        for part in rest.read():
+            moved = replace(part, state=part.state + held, episode=part.episode + episodes)
+            yield {n: rows for n, rows in vars(moved).items() if isinstance(rows, np.ndarray)}
+            held, episodes = held + len(part.observations), episodes + part.episodes
 
     @classmethod
     def from_tree(cls, tree: Group) -> "Transitions":

@@ -5,6 +5,8 @@ its length and a short code, which about one in 64 of all possible episodes matc
 Bloom filter with one hash function.
 """
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -31,76 +33,87 @@ class EpisodeDigests(NamedTuple):
 
     @classmethod
     def of(cls, data: Transitions) -> "EpisodeDigests":
-        ends = [_whole_episodes(part, data.schema) for part in data.parts()]
+        ends = (_whole_episodes(part, data.schema) for part in data.parts())
         lengths, hashes = map(np.concatenate, zip(*ends, strict=True))
-        sizes, place, counts = np.unique(lengths, return_inverse=True, return_counts=True)
-        codes = (hashes % _code_count(sizes, counts)[place]).astype(np.int64)
-        order = np.lexsort((codes, lengths))
-        return cls(lengths[order], codes[order], 1 - len(np.unique(hashes)) / len(hashes))
+        repeated = np.count_nonzero(np.diff(np.sort(hashes)) == 0) / len(hashes)
+        hashes = hashes[np.argsort(lengths, kind="stable")]
+        lengths.sort()
+        for _, own, count in _by_length(lengths):
+            hashes[own] = np.sort(hashes[own] % count)
+        narrow = lengths.astype(np.min_scalar_type(-1 - np.abs(lengths).max()))
+        return cls(narrow, hashes.astype(np.min_scalar_type(hashes.max())), float(repeated))
 
     def seen(self, data: Transitions, schema: Schema) -> Array:
         """Flag the episodes of a log that are among these, or that go on from one that is."""
-        episodes, lengths, codes, hashes = self._candidates(data, schema)
-        both = np.append(self.lengths, lengths), np.append(self.codes, codes)
-        first, keys = distinct_rows(*both)
-        stored = np.bincount(keys[: len(self.codes)], minlength=len(first))
-        keys, copies = keys[len(self.codes) :], distinct_rows(lengths, hashes)[1]
-        seen, found = np.zeros(data.episodes, bool), np.zeros_like(stored)
-        _match(episodes, keys, copies, stored, np.zeros_like(copies), found, seen)
-        whole = (stored <= found).all()
-        return seen & (whole or not self._chance_explains(stored, found, data.episodes))
+        episodes, hashes, entries, stored = self._candidates(data, schema)
+        seen, copies = np.zeros(data.episodes, bool), distinct_rows(entries, hashes)[1]
+        counted = np.zeros(len(episodes), bool)
+        _match(episodes, copies, stored, np.zeros_like(copies), counted, seen)
+        first, found = np.unique(entries[counted], return_index=True, return_counts=True)[1:]
+        stored = stored[counted][first]
+        sample = seen.all() and data.total_steps == np.abs(self.lengths).sum(dtype=int)
+        if sample or np.minimum(stored, found).sum() == len(self.codes):
+            return seen
+        return seen & (not self._chance_explains(np.sum(stored == 1), data.episodes))
 
     def _candidates(self, data: Transitions, schema: Schema) -> tuple[Array, Array, Array, Array]:
-        """Return each episode, and each beginning of one, whose length is a stored one."""
-        sizes, counts = np.unique(self.lengths, return_counts=True)
-        reached = data.times + 1
-        lengths = np.concatenate([reached * data.terminated, -reached])
-        kept = np.flatnonzero(np.isin(lengths, sizes))
-        steps, lengths = kept % len(data), lengths[kept]
-        hashes = _running_hashes(data, schema)[steps]
-        codes = hashes % _code_count(sizes, counts)[sizes.searchsorted(lengths)]
-        return data.episode[steps], lengths, codes.astype(np.int64), hashes
+        """Return each episode, and each beginning of one, whose length and code are stored.
 
-    def _chance_explains(self, stored: Array, found: Array, episodes: int) -> bool:
+        With each go its hash, the first entry that has that length and code, and how many do.
+        """
+        reached, hashes = data.times + 1, np.tile(_running_hashes(data, schema), 2)
+        lengths = np.concatenate([reached * data.terminated, -reached])
+        ordered = lengths[order := np.argsort(lengths, kind="stable")]
+        entries, ends = np.zeros((2, len(lengths)), np.int64)
+        for length, own, count in _by_length(self.lengths):
+            rows = order[slice(*ordered.searchsorted([length, length + 1]))]
+            known, codes = self.codes[own].astype(np.uint64), hashes[rows] % count
+            entries[rows] = own.start + known.searchsorted(codes)
+            ends[rows] = own.start + known.searchsorted(codes, "right")
+        kept = np.flatnonzero(ends > entries)
+        return data.episode[kept % len(data)], hashes[kept], entries[kept], (ends - entries)[kept]
+
+    def _chance_explains(self, matched: int, episodes: int) -> bool:
         """Say whether a separate log would match as often, as one of a small game would.
 
         To leave out its matches would be to leave out the commonest episodes, and bias the rest.
         """
         if self.repeated < 1 / _CODES_AN_EPISODE:
             return False
-        matched = np.sum((stored == 1) & (found > 0))
+        changes = (self.codes[1:] != self.codes[:-1]) | (self.lengths[1:] != self.lengths[:-1])
+        twice = np.sum(np.diff(np.flatnonzero(np.r_[True, changes, True])) == 2)
         # Good and Turing's estimate of the chance of matching a code that was stored only once.
-        chance = 2 * (1 + np.sum(stored == 2)) / len(self.codes)
+        chance = 2 * (1 + twice) / len(self.codes)
         return bool(matched == 0 or pdtrc(matched - 1, episodes * chance) > _SURPRISE)
 
 
 @kernel
 def _match(
-    episodes: Array,
-    keys: Array,
-    copies: Array,
-    stored: Array,
-    taken: Array,
-    found: Array,
-    seen: Array,
+    episodes: Array, copies: Array, stored: Array, taken: Array, counted: Array, seen: Array
 ) -> None:
     """A stored episode accounts for one copy of itself, and any further copy is new."""
     for i in range(len(episodes)):
-        if not seen[episodes[i]] and taken[copies[i]] < stored[keys[i]]:
-            seen[episodes[i]] = True
+        if not seen[episodes[i]] and taken[copies[i]] < stored[i]:
+            seen[episodes[i]] = counted[i] = True
             taken[copies[i]] += 1
-            found[keys[i]] += 1
 
 
-def _code_count(lengths: Array, counts: Array) -> Array:
-    """Longer episodes are harder to guess, and get more codes, so chance matches add up to few."""
-    return np.minimum(_CODES_AN_EPISODE * counts * lengths.astype(float) ** 2, 2**62).astype("u8")
+def _by_length(lengths: Array) -> Iterator[tuple[int, slice, np.uint64]]:
+    """Yield each of the sorted lengths, with its entries and its number of codes.
+
+    Longer episodes are harder to guess, and get more codes, so chance matches add up to few.
+    """
+    edges = np.flatnonzero(np.r_[True, lengths[1:] != lengths[:-1], True]).tolist()
+    for start, stop in itertools.pairwise(edges):
+        length = int(lengths[start])
+        count = min(_CODES_AN_EPISODE * (stop - start) * float(length) ** 2, 2**62)
+        yield length, slice(start, stop), np.uint64(count)
 
 
 def _whole_episodes(data: Transitions, schema: Schema) -> tuple[Array, Array]:
     last = np.append(data.first_steps[1:], len(data)) - 1
     lengths = np.bincount(data.episode) * np.where(data.terminated[last], 1, -1)
-    return lengths, _running_hashes(data, schema)[last]
+    return lengths.astype(np.int32), _running_hashes(data, schema)[last]
 
 
 def _running_hashes(data: Transitions, schema: Schema) -> Array:

@@ -7,9 +7,9 @@ import io
 import itertools
 import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, NamedTuple
 
 import polars as pl
 
@@ -26,13 +26,28 @@ from basisforge.logs.tables.table import (
 from basisforge.transitions.names import name_key
 
 _SEPARATORS, _HEAD_LINES, _WRAPPED = ",;\t| ", 100, 50
+_LONGEST_CELL = 10_000  # lines
 _WHOLE, _NUMBER = r"^(0|-?[1-9]\d{0,17})$", r"^-?(0|[1-9]\d{0,15})(\.\d+)?([eE][-+]?\d+)?$"
 
 
-def read_delimited(
-    path: Path, options: LogOptions, wanted: Wanted, as_text: Collection[str] | None
-) -> Table:
-    """Columns whose keys are in `as_text`, or all of them if it is None, keep their spelling."""
+class Block(NamedTuple):
+    """Rows of a file, whose cells may all still be text."""
+
+    frame: pl.DataFrame
+    first_row: int
+    separator: str = ""
+
+    def table(self, as_text: Collection[str] | None) -> Table:
+        """Columns whose keys are in `as_text`, or all if it is None, keep their spelling."""
+        plain = as_text is not None and self.separator not in ("", ";")
+        frame = _with_plain_numbers(self.frame, as_text or ()) if plain else self.frame
+        return Table.of(frame, self.first_row, self.separator)
+
+
+def delimited_blocks(
+    path: Path, options: LogOptions, wanted: Wanted, characters: int | None = None
+) -> Iterator[Block]:
+    """Yield the rows in blocks of about so many characters, or else all at once."""
     try:
         with _open(path, options) as file:
             head = list(itertools.islice(file, _HEAD_LINES))
@@ -42,23 +57,12 @@ def read_delimited(
         line, separator = _find_header(head, wanted)
         check_header(header := _cells(head[line:], separator))
         names = column_names(header)
-        content = _content(path, options, line, separator, ending)
-        quoted = _is_quoted(content, separator, line)
-        try:
-            frame = pl.read_csv(
-                content,
-                separator=separator,
-                quote_char='"' if quoted else None,
-                new_columns=names,
-                infer_schema=False,
-            )
-        except pl.exceptions.PolarsError as error:
-            raise InputError(_fault(content, separator, line, len(names)) or str(error)) from None
-        if quoted and content.count(b"\n") > len(frame) + 1:
-            _check_no_row_is_a_cell(Table.of(frame, line + 2), separator)
-        if as_text is not None and separator != ";":
-            frame = _with_plain_numbers(frame, as_text)
-        return Table.of(frame, line + 2, separator)
+        plain = options.encoding == "utf-8" and not line and ending == "\n" and separator != " "
+        lines = range(line, line + 1 + "".join(header).count("\n"))
+        contents = _contents(path, options, lines, separator, characters)
+        for content in [_bytes(path)] if plain and not characters else contents:
+            yield Block(frame := _parsed(content, separator, names, line), line + 2, separator)
+            line += len(frame)
     except UnicodeError as error:
         raise InputError(
             f"the file is not {options.encoding} text ({error}). Save it as CSV UTF-8, or name "
@@ -68,21 +72,57 @@ def read_delimited(
         raise InputError(f"the file is damaged: {error}") from None
 
 
+def _parsed(content: bytes, separator: str, names: list[str], line: int) -> pl.DataFrame:
+    """The content starts with a header, which stands for this line of the file."""
+    quoted = _is_quoted(content, separator, line)
+    try:
+        frame = pl.read_csv(
+            content,
+            separator=separator,
+            quote_char='"' if quoted else None,
+            new_columns=names,
+            infer_schema=False,
+        )
+    except pl.exceptions.PolarsError as error:
+        raise InputError(_fault(content, separator, line, len(names)) or str(error)) from None
+    if quoted and content.count(b"\n") > len(frame) + 1:
+        _check_no_row_is_a_cell(Table.of(frame, line + 2), separator)
+    return frame
+
+
 def _open(path: Path, options: LogOptions) -> IO[str]:
     encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
     return open_file(path, "rt", encoding)
 
 
-def _content(path: Path, options: LogOptions, line: int, separator: str, ending: Any) -> bytes:
-    """Return the file from its header on, in UTF-8."""
-    if options.encoding == "utf-8" and not line and ending == "\n" and separator != " ":
-        with open_file(path, "rb") as file:
-            return file.read().removeprefix(codecs.BOM_UTF8)
+def _bytes(path: Path) -> bytes:
+    with open_file(path, "rb") as file:
+        return file.read().removeprefix(codecs.BOM_UTF8)
+
+
+def _contents(
+    path: Path, options: LogOptions, header: range, separator: str, characters: int | None
+) -> Iterator[bytes]:
+    """Yield the file's rows in UTF-8, each time under its header."""
     with _open(path, options) as file:
-        text = "".join(itertools.islice(file, line, None))
-    if separator == " ":  # columns may be lined up with any number of spaces
-        text = re.sub(r'(?m)("[^"]*")|^ +| +$| +(?= )', r"\1", text)
-    return text.encode()
+        head = list(itertools.islice(file, header.start, header.stop))
+        rows = file.read(characters or -1)
+        while True:
+            text = "".join([*head, _to_end_of_row(rows + file.readline(), file)])
+            if separator == " ":  # columns may be lined up with any number of spaces
+                text = re.sub(r'(?m)("[^"]*")|^ +| +$| +(?= )', r"\1", text)
+            yield text.encode()
+            if not (rows := file.read(characters or -1)):
+                return
+
+
+def _to_end_of_row(text: str, file: IO[str]) -> str:
+    """Read on while a quoted cell is open. A mark that none closes soon is only a character."""
+    lines, marks = [text], text.count('"')
+    while marks % 2 and len(lines) < _LONGEST_CELL and (line := file.readline()):
+        lines.append(line)
+        marks += line.count('"')
+    return "".join(lines)
 
 
 def _cells(lines: list[str], separator: str) -> list[str]:

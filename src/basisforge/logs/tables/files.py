@@ -3,7 +3,9 @@
 import codecs
 import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import polars as pl
 
 from basisforge.foundation.errors import InputError
 from basisforge.logs.options import LogOptions, format_suffix
-from basisforge.logs.tables.delimited import read_delimited
+from basisforge.logs.tables.delimited import Block, delimited_blocks
 from basisforge.logs.tables.table import (
     Table,
     Wanted,
@@ -20,6 +22,10 @@ from basisforge.logs.tables.table import (
 )
 from basisforge.logs.tables.workbook import read_workbook
 
+_PARQUET, _JSON = (".parquet", ".pq"), (".jsonl", ".ndjson")
+_WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods"
+_BLOCK_CHARACTERS, _BLOCK_CELLS = 24_000_000, 4_000_000
+
 
 def open_table(
     source: Any, options: LogOptions, wanted: Wanted, as_text: Collection[str] | None = None
@@ -27,19 +33,57 @@ def open_table(
     """Return the table in a file, or in a pandas or Polars DataFrame."""
     if not isinstance(source, Path):
         return Table.of(as_polars(source))
-    suffix = ".parquet" if source.is_dir() else format_suffix(source)
-    try:
-        if suffix in (".parquet", ".pq"):
-            parts = sorted(source.rglob("*.parquet")) or [source]
-            hive = source.is_dir()  # a folder such as `ward=icu` holds a column's value
-            return Table.of(pl.read_parquet(parts, glob=False, hive_partitioning=hive))
-        if suffix in (".jsonl", ".ndjson"):
+    suffix = _suffix(source)
+    with _valid(suffix):
+        if suffix in _PARQUET:
+            return Table.of(_scan_parquet(source).collect())
+        if suffix in _JSON:
             return Table.of(_read_json_lines(source))
-    except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error) as error:
-        raise InputError(f"the file is not valid {suffix[1:]}: {error}") from None
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if suffix in _WORKBOOKS:
         return read_workbook(source, options, wanted)
-    return read_delimited(source, options, wanted, as_text)
+    (block,) = delimited_blocks(source, options, wanted)
+    return block.table(as_text)
+
+
+def streamable_rows(path: Path) -> int:
+    """Return about how many rows a file has, or 0 where it cannot be read in blocks."""
+    if (suffix := _suffix(path)) in _JSON + _WORKBOOKS:
+        return 0
+    with _valid(suffix):
+        if suffix in _PARQUET:
+            return _scan_parquet(path).select(pl.len()).collect().item()
+        with open_file(path, "rb") as file:
+            return sum(part.count(b"\n") for part in iter(partial(file.read, 2**20), b""))
+
+
+def open_blocks(path: Path, options: LogOptions, wanted: Wanted) -> Iterator[Block]:
+    """Yield the rows of a CSV or Parquet file, a few at a time."""
+    if (suffix := _suffix(path)) not in _PARQUET:
+        yield from delimited_blocks(path, options, wanted, _BLOCK_CHARACTERS)
+        return
+    with _valid(suffix):
+        scan = _scan_parquet(path)
+        rows = _BLOCK_CELLS // len(scan.collect_schema())
+        for start in range(0, streamable_rows(path), rows):
+            yield Block(scan.slice(start, rows).collect(), start + 1)
+
+
+def _suffix(path: Path) -> str:
+    return ".parquet" if path.is_dir() else format_suffix(path)
+
+
+@contextmanager
+def _valid(suffix: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error) as error:
+        raise InputError(f"the file is damaged, or not valid {suffix[1:]}: {error}") from None
+
+
+def _scan_parquet(path: Path) -> pl.LazyFrame:
+    parts = sorted(path.rglob("*.parquet")) or [path]
+    # A folder such as `ward=icu` holds a column's value.
+    return pl.scan_parquet(parts, glob=False, hive_partitioning=path.is_dir())
 
 
 def _read_json_lines(path: Path) -> pl.DataFrame:

@@ -17,6 +17,9 @@ from basisforge.logs.tables.table import Table
 from basisforge.logs.tables.unnamed_roles import check_for_episodes, check_for_steps
 from basisforge.transitions.assembly import same_rows
 
+RESET = "only a reset of the environment"
+CROSSING = "the next observation is another episode's first"
+
 
 class Flow(NamedTuple):
     """A flag for each row, as `Decisions` takes them."""
@@ -70,8 +73,8 @@ def flow_of(
         same_rows(following[:-1, others], observations[1:, others])[~last[:-1]].all()
     )
     unused = {
-        "only a reset of the environment": resets,
-        "the next observation is another episode's first": crossing & ~terminated,
+        RESET: resets,
+        CROSSING: crossing & ~terminated,
         "only an episode's last observation": final_state,
         "the record does not show what followed": ~(terminated | linked | has_next),
     }

@@ -26,7 +26,7 @@ from basisforge.logs.tables.nested import spread_nested
 from basisforge.logs.tables.numbers import Numbers, words
 from basisforge.logs.tables.roles import Roles, assign_roles
 from basisforge.logs.tables.subsets import with_subsets
-from basisforge.logs.tables.table import Table
+from basisforge.logs.tables.table import Table, Wanted
 from basisforge.logs.tables.values import read_observation
 from basisforge.transitions.assembly import Decisions, assemble
 from basisforge.transitions.data import Transitions
@@ -52,12 +52,24 @@ class _Observed(NamedTuple):
 
 def read_table_log(source: Any, options: LogOptions, from_arrays: bool = False) -> Transitions:
     """With `from_arrays` the format has said what each column is, so none is guessed or doubted."""
-    wanted = [options.role_names("action"), options.role_names("reward")]
-    as_text = {name_key(f"{prefix}{n}") for n in options.categorical for prefix in ("", "next")}
-    table = spread_nested(open_table(source, options, wanted, as_text), options)
+    table = open_table(source, options, wanted_names(options), kept_as_text(options))
+    table = spread_nested(table, options)
     if not len(table):
         raise InputError("the table has no rows")
-    roles = assign_roles(table, options, guess=not from_arrays)
+    return table_log(table, assign_roles(table, options, not from_arrays), options, from_arrays)
+
+
+def wanted_names(options: LogOptions) -> Wanted:
+    return [options.role_names("action"), options.role_names("reward")]
+
+
+def kept_as_text(options: LogOptions) -> set[str]:
+    return {name_key(f"{prefix}{n}") for n in options.categorical for prefix in ("", "next")}
+
+
+def table_log(
+    table: Table, roles: Roles, options: LogOptions, from_arrays: bool = False
+) -> Transitions:
     table = with_blank_actions(table, roles.special["action"], options)
     ordered = in_order(table, roles, options)
     table, special = ordered.table, roles.special
