@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 import shutil
 
@@ -130,7 +131,7 @@ def test_a_tiny_log_gives_a_policy_and_no_claim(command, clinic, tmp_path, rows)
     pl.read_csv(clinic).head(rows).write_csv(tmp_path / "tiny.csv")
     done = command("fit", tmp_path / "tiny.csv", "--out", tmp_path, "--ends", "terminated")
     assert "cannot_tell" in done.stdout
-    assert done.stderr == "" or "after" in done.stderr
+    assert re.fullmatch(r"(\d+:\d\d .*\n)*", done.stderr)  # nothing but progress
 
 
 def test_init_writes_a_valid_config_once(command, tmp_path):
