@@ -1,36 +1,53 @@
-"""The whole `fit` command on a 10,000-row log, from start-up to the report."""
+"""The whole `fit` command, from start-up to the report: against its peers, and on its first run."""
 
+import os
 import tempfile
+import timeit
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from peer_environments import run_peer
+from made_up_logs import decisions
+from peer_environments import peer_command, run_peer
 from timing import BIN, fastest, quietly
 
 import basisforge
 
 
-def measure():
-    sample = basisforge.collect(basisforge.make_simulator(gymnasium="CartPole-v1"), steps=10_000)
+def write_cartpole(folder):
+    cart = basisforge.make_simulator(gymnasium="CartPole-v1")
+    sample = basisforge.collect(cart, steps=10_000, collector="random")
     seen = sample.observations[sample.state]
-    with tempfile.TemporaryDirectory() as folder:
-        steps = {
-            "action": sample.actions,
-            "reward": sample.rewards,
-            "terminated": sample.terminated,
-        }
-        pl.DataFrame(seen).with_columns(**steps).write_csv(Path(folder, "log.csv"))
-        np.savez(
-            Path(folder, "log.npz"),
-            observations=seen.astype(np.float32),
-            actions=sample.actions,
-            rewards=sample.rewards,
-            terminals=sample.terminated,
-        )
-        ours = fastest(quietly(BIN / "basisforge", "fit", "log.csv", "--out", "out", cwd=folder), 2)
-        yield (
-            "`basisforge fit`, 10,000 rows",
-            "training d3rlpy's CQL",
-            run_peer("d3rlpy", Path(folder, "log.npz")) / ours,
-        )
+    steps = {"action": sample.actions, "reward": sample.rewards, "terminated": sample.terminated}
+    pl.DataFrame(seen).with_columns(**steps).write_csv(folder / "cartpole.csv")
+    np.savez(
+        folder / "cartpole.npz",
+        observations=seen.astype(np.float32),
+        actions=sample.actions,
+        rewards=sample.rewards,
+        terminals=sample.terminated,
+    )
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as name:
+        write_cartpole(folder := Path(name))
+        decisions(64_000, 8, length=1).write_csv(folder / "offers.csv")
+        later = {}
+        for log in ("cartpole", "offers"):
+            env = os.environ | {"NUMBA_CACHE_DIR": str(folder / f"{log}-kernels")}
+            fit = quietly(
+                BIN / "basisforge", "fit", f"{log}.csv", "--out", log, cwd=folder, env=env
+            )
+            first, later[log] = timeit.timeit(fit, number=1), fastest(fit, 2)
+            yield (
+                f"The first `fit` of {log}.csv",
+                "as a multiple of a later one",
+                first / later[log],
+            )
+        cql = run_peer("d3rlpy", folder / "cartpole.npz")
+        yield "`fit` on 10,000 CartPole steps", "training d3rlpy's CQL", cql / later["cartpole"]
+        for models in ("boosted", "default"):
+            peer = quietly(*peer_command("econml", folder / "offers.csv", models))
+            ratio = fastest(peer, 1) / later["offers"]
+            yield "`fit` on 64,000 single decisions", f"econml's {models} `DRPolicyTree`", ratio

@@ -1,4 +1,10 @@
-"""Every reader, learner, estimator and kind of figure, through each interface that offers it."""
+"""Every reader, learner, estimator and kind of figure, through each interface that offers it.
+
+Single timings on logs of 2,000 and, after the semicolon, 100,000 random pendulum steps. The unit is
+starting Python and importing h5py, Numba and SciPy. For a learner the command is all of `fit`,
+which learns three times for its verdict and writes the report. The workflow is one run that makes
+only that job's output. The two domains' figures are of one run, on a tenth as many steps.
+"""
 
 import sys
 import tempfile

@@ -15,11 +15,17 @@ PEERS = {
     ),
     "rlpy": ("3.8", "numpy==1.23.5 rlpy3==2.0.0"),
     "d3rlpy": ("3.11", "torch==2.13.0", "d3rlpy==2.8.1"),
+    "econml": ("3.11", "econml==0.17.0"),
 }
 
 
 def run_peer(name, *arguments):
-    """Run `peers/time_NAME.py`, and return the JSON on its last line."""
+    """Run a peer, and return the JSON on its last line."""
+    return json.loads(subprocess.check_output(peer_command(name, *arguments)).splitlines()[-1])
+
+
+def peer_command(name, *arguments):
+    """Return the command that runs `peers/time_NAME.py`."""
     (version, *installs), home = PEERS[name], FOLDER / ".peers" / name
     python = home / "bin/python"
     if not (home / "installed").exists():
@@ -30,5 +36,4 @@ def run_peer(name, *arguments):
         for packages in installs:
             subprocess.run([python, "-m", "pip", "install", "-q", *packages.split()], check=True)
         (home / "installed").touch()
-    command = [python, FOLDER / "peers" / f"time_{name}.py", *map(str, arguments)]
-    return json.loads(subprocess.check_output(command).splitlines()[-1])
+    return [python, FOLDER / "peers" / f"time_{name}.py", *map(str, arguments)]

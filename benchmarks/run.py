@@ -1,4 +1,4 @@
-"""Run the speed benchmarks and print tables: `uv run python benchmarks/run.py [NAME ...]`."""
+"""Run the benchmarks and print tables: `uv run python benchmarks/run.py [NAME ...]`."""
 
 import importlib
 import os
@@ -9,7 +9,8 @@ os.environ.update(
     dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 )
 
-NAMES = "solver candidate rollouts encoder reading fitting startup scale interfaces".split()
+NAMES = "solver candidate rollouts encoder reading fitting shapes limits startup scale".split()
+NAMES += ["interfaces", "logs"]
 
 
 def cell(value):
@@ -17,16 +18,16 @@ def cell(value):
         return "; ".join(map(cell, value))
     if isinstance(value, str):
         return value
-    return f"{value:,.{0 if value >= 20 else 1 if value >= 2 else 2}f}"
+    return f"{value:,.{0 if abs(value) >= 20 else 1 if abs(value) >= 2 else 2}f}"
 
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
         sys.exit(f"unknown benchmark {unknown.pop()!r}. Valid: {', '.join(NAMES)}")
-    columns = None
     for name in sys.argv[1:] or NAMES:
         benchmark = importlib.import_module(f"bench_{name}")
-        if (own := getattr(benchmark, "COLUMNS", ("Work", "Against", "Ratio"))) != columns:
-            print(f"\n| {' | '.join(columns := own)} |\n{'| --- ' * len(own)}|")
+        columns = getattr(benchmark, "COLUMNS", ("Work", "Against", "Ratio"))
+        print(f"\n## {name}\n\n{benchmark.__doc__.strip()}\n")
+        print(f"| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
         for row in benchmark.measure():
             print(f"| {' | '.join(map(cell, row))} |", flush=True)

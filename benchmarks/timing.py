@@ -14,8 +14,8 @@ def fastest(work, repeats=5):
     return min(timeit.repeat(work, number=1, repeat=repeats))
 
 
-def quietly(*command, cwd=None):
-    return lambda: subprocess.run(command, cwd=cwd, check=True, capture_output=True)
+def quietly(*command, cwd=None, env=None):
+    return lambda: subprocess.run(command, cwd=cwd, env=env, check=True, capture_output=True)
 
 
 def in_fresh_process(setup, work, cap=0):

@@ -199,3 +199,18 @@ def test_the_command_and_the_config_take_the_same_options(root, command, workflo
     assert [g["episodes"] for g in own["groups"]] == [g["episodes"] for g in other["groups"]]
     assert "'date' was left out" in printed.stdout
     assert "Within each group of region" in (tmp_path / "results/report.html").read_text()
+
+
+def test_advice_takes_a_temperature_t_for_what_the_log_did():
+    rng, rows = np.random.default_rng(0), 900
+    log = pl.DataFrame(
+        {"episode": np.arange(rows) // 3, "T": rng.normal(37, 1, rows).round(2)}
+        | {"action": rng.choice(["cool", "wait"], rows)}
+    )
+    was_hot = pl.col("T").shift().over("episode").fill_null(0) >= 37
+    log = log.with_columns(reward=(was_hot == (pl.col("action") == "cool")).cast(pl.Int8))
+    policy = basisforge.Auto().fit(basisforge.read_transitions(log, history=1, ends="terminated"))
+    # These fall from row to row, as steps with the newest first would.
+    falling = pl.DataFrame({"episode": 1, "T": [39.0, 36.0, 35.0], "action": "wait"})
+    advice = basisforge.predict(policy, falling)["recommended_action"]
+    assert advice.to_list() == ["wait", "cool", "wait"]

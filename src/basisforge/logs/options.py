@@ -87,6 +87,10 @@ class LogOptions(Settings):
         """Return the names that a role's column may have."""
         return (self.columns[role],) if role in self.columns else ROLES[role]
 
+    def formerly(self, column: str) -> str | None:
+        """Return what a policy's own log took a column for."""
+        return None
+
     def passed_over(self) -> list[str]:
         """Return the columns to leave out if they are there."""
         return []
@@ -124,6 +128,10 @@ class RememberedOptions(LogOptions):
     def role_names(self, role: str) -> tuple[str, ...]:
         former = None if role in self.columns else self.origin.column_for(role)
         return (*([former] if former else []), *super().role_names(role))
+
+    def formerly(self, column: str) -> str | None:
+        taken = {name_key(name): role for name, role in self.origin.columns.items()}
+        return taken.get(name_key(column))
 
     def passed_over(self) -> list[str]:
         return list(self.origin.options.get("ignore", ()))

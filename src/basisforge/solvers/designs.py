@@ -22,10 +22,13 @@ def pooled(features: DenseFeatures, ridge: float) -> Design:
     return Design(features, np.diag(ridge * weights), None, np.diag(ridge / 10 * weights))
 
 
+def suits_a_table(situations: int, steps: int) -> bool:
+    return situations < min(MAX_FEATURES, steps / 3)
+
+
 def table_design(training: Training, ridge: float) -> Design | None:
     """Return a table of values, if observations repeat enough for one."""
-    distinct = len(np.unique(training.distinct[2].state))
-    if distinct >= min(MAX_FEATURES, len(training.transitions) / 3):
+    if not suits_a_table(len(np.unique(training.distinct[2].state)), len(training.transitions)):
         return None
     if not (features := Indicators.of(training.transitions)).learned:
         return None

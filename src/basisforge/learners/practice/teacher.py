@@ -8,7 +8,6 @@ import numpy as np
 from basisforge.domains.chance import episode_seeds
 from basisforge.domains.simulator import Simulator
 from basisforge.features.indicators import Indicators
-from basisforge.features.primitives import MAX_FEATURES
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import in_time, share_of_time
 from basisforge.foundation.grouping import distinct_rows
@@ -17,6 +16,7 @@ from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.protocol import Policy
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.count_model import CountModel
+from basisforge.solvers.designs import suits_a_table
 from basisforge.solvers.neural_fitted_q import GROWING, UPDATES_A_CACHE, NeuralFittedQ
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
@@ -71,7 +71,7 @@ class Teacher:
 
 
 def _repeats(sample: Transitions) -> bool:
-    return len(distinct_rows(sample.observations[:])[0]) < min(MAX_FEATURES, len(sample) / 3)
+    return suits_a_table(len(distinct_rows(sample.observations[:])[0]), len(sample))
 
 
 class Table:

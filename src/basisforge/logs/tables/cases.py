@@ -7,13 +7,13 @@ import polars as pl
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
-from basisforge.logs.options import MAX_ACTIONS, ROLES, RememberedOptions
+from basisforge.logs.options import MAX_ACTIONS, RememberedOptions
 from basisforge.logs.tables.actions import legal_words, read_legal, with_blank_actions
 from basisforge.logs.tables.episodes import end_flags, in_order
 from basisforge.logs.tables.history import earlier_cells, history_names, is_derived
 from basisforge.logs.tables.nested import spread_nested
 from basisforge.logs.tables.numbers import Numbers
-from basisforge.logs.tables.roles import Roles, why_useless
+from basisforge.logs.tables.roles import special_roles, why_useless
 from basisforge.logs.tables.table import Table
 from basisforge.logs.tables.values import read_flags, read_labels, read_observation
 from basisforge.transitions.cells import cell_code, label_index
@@ -82,18 +82,14 @@ def with_earlier_values(
     derived = [name for name in names or () if is_derived(table, name)]
     if not derived and (names is not None or not options.history):
         return table
-    found = {
-        role: next(filter(None, map(table.find, options.role_names(role))), "") for role in ROLES
-    }
-    roles = Roles({role: name for role, name in found.items() if name})
-    if options.one_step and "episode" in roles.special:
-        roles.special.setdefault("person", roles.special.pop("episode"))
+    roles = special_roles(table, options, set(map(table.find, options.ignore)))
     for role in ("episode", "person", "step"):
         if (name := options.origin.column_for(role)) and role not in roles.special:
             raise InputError(f"earlier values are found by the column {name!r}, which is not there")
     if not options.origin.columns and not {"episode", "person"} & roles.special.keys():
         raise InputError("earlier values need each row's episode: use `--column episode=NAME`")
-    source = with_blank_actions(table, found["action"], options) if found["action"] else table
+    action = roles.special.get("action")
+    source = with_blank_actions(table, action, options) if action else table
     ordered = in_order(source, roles, options)
     starts = ordered.new_episode | ordered.after_gap
     if not options.one_step:

@@ -1,6 +1,7 @@
 """Deciding what each column of a table is for."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -39,21 +40,8 @@ def assign_roles(table: Table, options: LogOptions, guess: bool = True) -> Roles
     ignored = {*map(table.named, options.ignore), *map(table.find, options.passed_over())}
     own = [name for name in options.observations or () if not is_derived(table, name)]
     chosen = list(dict.fromkeys(map(table.named, own))) if options.observations else None
-    roles = Roles({role: table.named(name) for role, name in options.columns.items()})
-    roles.left_out = {name: "ignored" for name in table.frame.columns if name in ignored}
-    taken = ignored | set(roles.special.values()) | set(chosen or ())
-    for role, defaults in ROLES.items() if guess else ():
-        names = dict.fromkeys(map(table.find, (*options.role_names(role), *defaults)))
-        found = [name for name in names if name and name not in taken]
-        found = [name for name in found if fits_role(table, name, role, roles.special)]
-        if found and role not in roles.special:
-            roles.special[role] = found.pop(0)
-            taken.add(roles.special[role])
-        if role not in ("action", "reward", "step"):
-            roles.left_out |= dict.fromkeys(found, f"another column is the {role}")
-    if options.one_step and "episode" in roles.special:
-        if roles.special.setdefault("person", episode := roles.special.pop("episode")) != episode:
-            roles.left_out[episode] = "each row is a decision of its own"
+    roles = special_roles(table, options, ignored | set(chosen or ()), guess)
+    roles.left_out = {n: "ignored" for n in table.frame.columns if n in ignored} | roles.left_out
     if options.bands and (column := roles.special.pop("action_probability", None)):
         roles.left_out[column] = "it is the chance of one amount, and not of a band"
     if (legal := roles.special.get("legal_actions")) and (after := table.find(f"next_{legal}")):
@@ -68,6 +56,33 @@ def assign_roles(table: Table, options: LogOptions, guess: bool = True) -> Roles
         raise InputError(f"column {clash.pop()!r} cannot both have a role and be an observation")
     labels = {table.named(name) for name in options.categorical if not is_derived(table, name)}
     _assign_observations(table, roles, chosen, labels)
+    return roles
+
+
+def special_roles(
+    table: Table, options: LogOptions, others: Collection[str | None], guess: bool = True
+) -> Roles:
+    """Return the columns that are no observation. The `others` take no role unless it is given."""
+    roles = Roles({role: table.named(name) for role, name in options.columns.items()})
+    taken = {*others, *roles.special.values()}
+
+    def fits(name: str, role: str) -> bool:
+        """A few new rows say less about a column than a policy's own log did."""
+        if (former := options.formerly(name)) in (role, "observation"):
+            return former == role
+        return fits_role(table, name, role, roles.special)
+
+    for role, defaults in ROLES.items() if guess else ():
+        names = dict.fromkeys(map(table.find, (*options.role_names(role), *defaults)))
+        found = [name for name in names if name and name not in taken and fits(name, role)]
+        if found and role not in roles.special:
+            roles.special[role] = found.pop(0)
+            taken.add(roles.special[role])
+        if role not in ("action", "reward", "step"):
+            roles.left_out |= dict.fromkeys(found, f"another column is the {role}")
+    if options.one_step and "episode" in roles.special:
+        if roles.special.setdefault("person", episode := roles.special.pop("episode")) != episode:
+            roles.left_out[episode] = "each row is a decision of its own"
     return roles
 
 
@@ -114,9 +129,8 @@ def why_useless(table: Table, numbers: Numbers, name: str, episode: str | None) 
     distinct = words(cells.unique()).drop_nulls().n_unique()
     if distinct >= _ENOUGH_TO_TELL and distinct > 0.95 * len(cells):
         return "nearly every row has its own label"
-    if episode and _ENOUGH_TO_TELL <= distinct == table[episode].n_unique():
-        if distinct == pl.DataFrame([cells, table[episode]]).n_unique():
-            return "each episode has its own label"
+    if distinct >= _ENOUGH_TO_TELL and _one_to_one(table, name, episode):
+        return "each episode has its own label"
     return None
 
 
