@@ -7,6 +7,13 @@ import polars as pl
 import pytest
 
 import basisforge
+from basisforge.learners.card.annealing import Archive, fill_in
+from basisforge.learners.card.cuts import Cuts
+from basisforge.learners.card.imitation import Worth
+from basisforge.learners.card.moves import CardProposal
+from basisforge.learners.card.situations import Situations
+from basisforge.policy.card import Card
+from basisforge.transitions.schema import Column, Schema
 
 
 def decisions(best, seed, rows=4_000, chance=lambda table: 0.5):
@@ -97,3 +104,15 @@ def test_networks_join_the_teacher_of_a_board_and_survive_the_export(tmp_path):
     policy.save(tmp_path / "policy.h5")
     exec(basisforge.export_source(basisforge.load_policy(tmp_path / "policy.h5")), export := {})
     assert [export["act"](row) for row in log.head(40).to_dicts()] == odd[:40].tolist()
+
+
+def test_the_best_card_of_one_number_is_found_with_no_chain_at_all():
+    rng = np.random.default_rng(0)
+    seen, legal = rng.integers(10, size=(500, 2)).astype(float), np.ones((500, 3), bool)
+    schema = Schema((Column("x"), Column("y")), ("a", "b", "c"))
+    worths = np.column_stack([np.full(500, 0.6), seen[:, 1] < 4, seen[:, 1] >= 4]) / 500
+    cuts = Cuts(schema, seen, [0, 1])
+    archive = Archive(worth := Worth(Situations(cuts, seen, legal), worths))
+    fill_in(archive, CardProposal(cuts, worth, 0.002, 8, False, 0.7))
+    assert archive(best := archive.best(0.002)) == pytest.approx(1)
+    assert Card.of(schema, best).size == 1

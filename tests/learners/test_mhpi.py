@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 import basisforge
@@ -66,3 +67,11 @@ def test_chain_diagnostics_tell_mixed_chains_from_stuck_ones():
     assert agreement({"log_posterior": noise + np.array([[0], [5]]), "burn_in": 0}) > 2
     record = {"move": np.array([0, 0, 2]), "accepted": np.array([True, False, True])}
     assert acceptance_by_move(record) == {"add": 0.5, "mutate": 1}
+
+
+def test_a_search_that_would_take_hours_is_refused():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(rng.normal(size=(2000, 100)))
+    table = table.with_columns(action=rng.integers(400, size=2000), reward=rng.normal(size=2000))
+    with pytest.raises(basisforge.InputError, match="MHPI's limit is"):
+        basisforge.MHPI().fit(basisforge.read_transitions(table, one_step=True))

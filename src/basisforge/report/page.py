@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from basisforge.foundation.intervals import Interval
+from basisforge.foundation.intervals import Interval, spelled
 from basisforge.foundation.version import VERSION
 
 _PACKAGES = ("numpy", "scipy", "numba", "scikit-learn", "gymnasium")
@@ -24,6 +24,7 @@ def render_page(template: str, **content: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "interval": _interval, "embedded": _embedded}
+    environment.filters["spelled"] = _spelled
     environment.tests["known"] = lambda value: value is not None and math.isfinite(value)
     versions = {"Python": platform.python_version(), "basisforge": VERSION}
     versions |= {name: version(name) for name in _PACKAGES}
@@ -38,6 +39,10 @@ def _number(value: float) -> str:
 
 def _interval(ends: dict[str, float]) -> str:
     return str(Interval(**ends)).replace("-", "−")
+
+
+def _spelled(ends: dict[str, float]) -> list[str]:
+    return [text.replace("-", "−") for text in spelled(*Interval(**ends))]
 
 
 def _embedded(path: Path) -> str:

@@ -13,6 +13,7 @@ from basisforge.learners.card.moves import CardProposal
 from basisforge.learners.mhpi.chain import Posterior, metropolis_hastings
 
 _STAGES, _COOLING = 6, 20  # the first temperature is so many times the last
+_DEFAULTS = 8
 
 
 def log_prior(draft: Draft, rate: float) -> float:
@@ -70,6 +71,25 @@ def anneal(
 
 def bare_cards(cuts: Cuts) -> Iterable[Draft]:
     return ((Line((), action),) for action in range(len(cuts.schema.actions)))
+
+
+def fill_in(archive: Archive, proposal: CardProposal) -> None:
+    """Score the small cards that a chain may have stepped over.
+
+    They are the best one line before each good default, and each shorter form of a best card.
+    """
+    axes = tuple(proposal.cuts.columns)
+    for bare in sorted(bare_cards(proposal.cuts), key=archive)[-_DEFAULTS:]:
+        line = proposal.worth.sweep((), (), bare, axes, proposal.cost)
+        if line and size_of((line, *bare)) <= proposal.max_size:
+            archive((line, *bare))
+    done: set[Draft] = set()
+    while fresh := [draft for draft in archive.path() if draft not in done]:
+        done.update(fresh)
+        for draft in fresh:
+            cut_off = ((*draft[:i], Line((), line.action)) for i, line in enumerate(draft))
+            for shorter in (*_shorter(draft), *cut_off):
+                archive(proposal.tidied(list(shorter)))
 
 
 def plainest(draft: Draft, cuts: Cuts, holds_up: Callable[[Draft], bool]) -> Draft:

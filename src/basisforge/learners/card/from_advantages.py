@@ -16,7 +16,7 @@ from basisforge.features.lines import size_of
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import share_of_time
 from basisforge.learners.advantages import Improvement, safest
-from basisforge.learners.card.annealing import Archive, anneal, bare_cards, plainest
+from basisforge.learners.card.annealing import Archive, anneal, bare_cards, fill_in, plainest
 from basisforge.learners.card.imitation import Draft, Worth
 from basisforge.learners.card.moves import CardProposal
 from basisforge.learners.card.situations import Situations
@@ -67,6 +67,7 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
         proposals = int(np.clip(_WORK / len(data) / len(cuts.columns) ** 0.5, *_PROPOSALS))
         with share_of_time(0.4):
             anneal(archive, proposal, max(starts, key=archive), cost, proposals, rng)
+        fill_in(archive, proposal)
         return archive
 
     taught = search(smooth, COST, list(bare_cards(cuts)))

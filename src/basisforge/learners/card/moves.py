@@ -34,7 +34,7 @@ class CardProposal:
         kind = SWEEP if rng.random() < self.sweeps else EDIT
         lines = list(draft)
         (self._sweep if kind == SWEEP else self._edit)(lines, rng)
-        return Move(kind, self._tidied(lines))
+        return Move(kind, self.tidied(lines))
 
     def apply(self, draft: Draft, move: Move) -> Draft | None:
         return move.draft if move.draft != draft and size_of(move.draft) <= self.max_size else None
@@ -42,7 +42,7 @@ class CardProposal:
     def log_hastings_ratio(self, move: Move, before: Draft, after: Draft) -> float:
         return 0.0
 
-    def _tidied(self, lines: list[Line]) -> Draft:
+    def tidied(self, lines: list[Line]) -> Draft:
         """Drop lines that can never decide, or that the one after them makes needless."""
         kept: list[Line] = []
         for tests, action in lines:

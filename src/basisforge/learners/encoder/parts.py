@@ -108,6 +108,8 @@ def _covariance(
 ) -> Array:
     count = max(left_rows.shape[0], 1)
     means = left_rows.sum(axis=0) @ left / count, right_rows.sum(axis=0) @ right / count
+    if count < min(len(left), len(right)):  # few steps, as each of many actions has
+        return (left_rows @ left).T @ (right_rows @ right) / count - np.outer(*means)
     return left.T @ ((left_rows.T @ right_rows) @ right) / count - np.outer(*means)
 
 

@@ -4,6 +4,8 @@ from contextlib import suppress
 
 from basisforge.domains.meter import OutOfSteps
 from basisforge.domains.simulator import Simulator
+from basisforge.features.primitives import primitive_features
+from basisforge.foundation.errors import InputError
 from basisforge.learners.choice.comparison import in_simulator
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.settings import MHPISettings
@@ -12,6 +14,7 @@ from basisforge.policy.linear import LinearPolicy
 from basisforge.transitions.data import Transitions
 
 _LOG_PROPOSALS = 150
+_MOST_WORK = 2e12  # which takes about ten minutes
 
 
 class MHPI(MHPISettings):
@@ -27,6 +30,8 @@ class MHPI(MHPISettings):
     """
 
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
+        if simulator is None and not self.seconds:
+            _check_work(self.over({"proposals": _LOG_PROPOSALS}), transitions)
         training = self.training(transitions, simulator)
         if simulator is None or self.estimator != "auto":
             settings = self.over({"proposals": _LOG_PROPOSALS})
@@ -40,4 +45,14 @@ class MHPI(MHPISettings):
         screening = screening._replace(scorers=screening.scorers._replace(race=scorers.race))
         return search(
             self.over({"proposals": _LOG_PROPOSALS, "finalists": 4}).for_round(0), screening
+        )
+
+
+def _check_work(settings: MHPISettings, log: Transitions) -> None:
+    """Each proposal inverts a matrix of the primitives for each action."""
+    actions, k = len(log.schema.actions), primitive_features(log, settings.buckets).k
+    if (most := int(_MOST_WORK / actions / k**3 / settings.chains)) < settings.proposals:
+        raise InputError(
+            f"with {actions} actions and {k:,} primitives, MHPI's limit is {most:,} proposals. Use "
+            "the learner `auto`, leave columns out, or set `seconds` or fewer `proposals`."
         )
