@@ -89,7 +89,7 @@ def test_pieces_hold_the_whole_table(tmp_path, name, change, options):
     path = write(change(visits()), tmp_path / name)
     whole = basisforge.read_transitions(path, **options)
     log = read_large_table(path, LogOptions(**options), LARGE)
-    assert len(log) < ROWS / 2
+    assert log.rest.steps > ROWS / 4
     assert log.schema == whole.schema
     assert episodes(log) == episodes(whole)
     found, expected = basisforge.inspect(log), basisforge.inspect(whole)

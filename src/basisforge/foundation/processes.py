@@ -36,32 +36,31 @@ def side_by_side(here: Callable[[], T], aside: Callable[[], U], cores: int) -> t
     """
     if cores < 2 or sys.platform != "linux":
         return here(), aside()
-    _inherited.append(aside)
-    try:
-        with _pool(1, get_context("fork")) as pool:
-            theirs = pool.submit(_do_inherited)
-            return here(), theirs.result()
-    finally:
-        _inherited.pop()
+    with _pool(1, get_context("fork"), aside) as pool:
+        theirs = pool.submit(_do_inherited)
+        return here(), theirs.result()
 
 
 def _do_inherited() -> Any:
-    return _inherited[-1]()
+    return _inherited.pop()()
 
 
 @contextmanager
-def _pool(count: int, context: Any = None) -> Iterator[ProcessPoolExecutor]:
+def _pool(count: int, context: Any = None, work: Any = None) -> Iterator[ProcessPoolExecutor]:
     """Yield processes that end if this one is killed."""
     # A forked process uses none of its parent's other threads, of which Python would warn.
     warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
-    with ProcessPoolExecutor(count, context, _end_with_parent) as pool:
+    with ProcessPoolExecutor(count, context, _start, (work,)) as pool:
         try:
             yield pool
         except BrokenProcessPool:
             raise OSError("a run was killed, perhaps for want of memory") from None
 
 
-def _end_with_parent() -> None:
+def _start(work: Any) -> None:
+    """Keep the work that came with a fork, and so need not be pickled, and watch the parent."""
+    _inherited.append(work)
+
     def watch(parent: Any) -> None:
         parent.join()
         os._exit(1)

@@ -24,7 +24,7 @@ from basisforge.transitions.recoding import label_places, with_columns
 from basisforge.transitions.schema import Label
 from basisforge.transitions.streaming import LARGE
 
-_PIECE = 0.25  # of the most rows that are held whole
+_PIECE = 0.375  # of the most rows that are held whole
 
 
 def read_large_table(path: Path, options: LogOptions, large: int = LARGE) -> Transitions | None:
