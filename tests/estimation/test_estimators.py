@@ -12,6 +12,10 @@ from basisforge.estimation.covariates import input_scores, standardised
 from basisforge.estimation.estimator import ESTIMATORS
 from basisforge.estimation.importance import ImportanceSampling
 from basisforge.estimation.logged import Logged
+from basisforge.estimation.model_rollouts import ModelRollouts
+from basisforge.features.lines import Line
+from basisforge.features.lines import Test as LineTest
+from basisforge.policy.card import Card
 from basisforge.solvers.dynamic_programming import policy_values
 
 GAMMA, RNG = 0.8, np.random.default_rng
@@ -109,3 +113,16 @@ def test_an_inputs_score_is_its_robust_z_score_as_it_is_or_cut_at_a_quartile():
     bent = max(z(values[:, 0] > cut) for cut in quartiles)
     expected = [max(bent, z(values[:, 0])), z(values[:, 1]), 0]
     np.testing.assert_allclose(input_scores(values, target)[0], expected, atol=1e-6)
+
+
+def test_a_model_of_cartpole_tells_a_growing_swing_from_a_balance():
+    cart = basisforge.make_simulator(gymnasium="CartPole-v1")
+    sample = basisforge.collect(cart, steps=10_000, collector="random")
+    model = ModelRollouts(Logged(sample, 0.99, np.random.default_rng(0)))
+    swinging = Line((LineTest(3, ">=", (-0.05,), 1, 0.7),), 1), Line((), 0)
+    balancing = Line((LineTest(2, ">=", (0.0,), 3, 0.1),), 1), Line((), 0)
+    for lines in (swinging, balancing):
+        card = Card.of(sample.schema, lines, 0.99)
+        truth = basisforge.simulate(card, cart, 30).values.mean()
+        assert (truth > 99) == (lines is balancing)
+        assert model(card)[-30:].mean() == pytest.approx(truth, abs=4)

@@ -72,6 +72,7 @@ class ModelFit:
         errors = np.array([self._error(*form, held_out) for form in forms])
         self._set_form(*forms[int(np.argmax(errors <= 1.03 * errors.min() + 2e-4))])
         self._end_features = polynomial(inputs, min(2, degrees[-1]))
+        self._jitter *= self._lies_on_a_surface()
         self._usual = self._going.copy()
         # Where nearly every step is predicted closely, what is left is not chance but the model's
         # own error. The few far misses, such as a collision, are then kept out of the fit.
@@ -82,6 +83,14 @@ class ModelFit:
         self._noisy = typical > _CLOSE
         if self._noisy.all() or self._lone_misses() > _LONE * self._going.sum():
             self._usual, self._noisy = self._going, np.ones(len(moving), bool)
+
+    def _lies_on_a_surface(self) -> bool:
+        """Say whether the columns keep to an equation more closely than jitter would leave them.
+
+        Elsewhere jitter would only damp the model, and make a slowly growing swing look stable.
+        """
+        terms = self._end_features.rows(self._before).dense()
+        return bool(np.linalg.eigvalsh(terms.T @ terms / len(terms))[0] < (_JITTER / 2) ** 2)
 
     def _lone_misses(self) -> int:
         """Count far misses whose nearest step is not one. Errors cluster, and chance does not."""
