@@ -117,7 +117,7 @@ def test_an_inputs_score_is_its_robust_z_score_as_it_is_or_cut_at_a_quartile():
 
 def test_a_model_of_cartpole_tells_a_growing_swing_from_a_balance():
     cart = basisforge.make_simulator(gymnasium="CartPole-v1")
-    sample = basisforge.collect(cart, steps=10_000, collector="random")
+    sample = basisforge.collect(cart, steps=10_000, collector="random", seed=1)
     model = ModelRollouts(Logged(sample, 0.99, np.random.default_rng(0)))
     swinging = Line((LineTest(3, ">=", (-0.05,), 1, 0.7),), 1), Line((), 0)
     balancing = Line((LineTest(2, ">=", (0.0,), 3, 0.1),), 1), Line((), 0)
