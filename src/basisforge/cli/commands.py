@@ -69,7 +69,7 @@ def fit(
         float | None, Option(help="Cut the search short, to end after about this long.")
     ] = None,
     cores: Annotated[
-        int, Option(min=1, metavar="N", help="The result is the same on any number.")
+        int, Option(min=1, metavar="N", help="Cores to use. Any number gives the same result.")
     ] = 2,
     setting: Annotated[
         Many, Option("--set", metavar="NAME=VALUE", help="Any other option of the learner.")

@@ -48,15 +48,10 @@ class Method:
     settings: Mapping[str, Any] = field(default_factory=dict)
     against: Mapping[str, Any] | None = None  # the first run's verdict against another method
     scores: dict[str, dict[int, list[float]]] = field(default_factory=dict)  # by metric, then size
-    policies: list[LinearPolicy] = field(
-        default_factory=list
-    )  # at the largest size, if they were learned
-
+    policies: list[LinearPolicy] = field(default_factory=list)  # learned, at the largest size
     swept: Swept | None = None
     troubles: list[str] = field(default_factory=list)  # of the runs that learned nothing
-    curves: list[Array] = field(
-        default_factory=list
-    )  # each run's returns by steps, as it collected
+    curves: list[Array] = field(default_factory=list)  # each run's returns, as it collected
 
     def interval(self, metric: str, size: int) -> Interval:
         interval = mean_interval(self.scores[metric][size])

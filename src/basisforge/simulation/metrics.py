@@ -54,7 +54,9 @@ def trouble(
         return None
     _, counts = np.unique(sample.rewards, return_counts=True)
     if max(len(sample) - counts.max(), sample.terminated.sum()) < _FEW:
-        cause = "The sample seldom reached a reward or an end: collect more"
+        cause = (
+            "The sample seldom reached a reward or an end, which may be too little for this method"
+        )
     elif not policy.diagnostics.get("converged", True):
         cause = "The solver did not converge: try fitted Q"
     else:
