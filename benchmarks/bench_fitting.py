@@ -47,7 +47,10 @@ def measure():
             )
         cql = run_peer("d3rlpy", folder / "cartpole.npz")
         yield "`fit` on 10,000 CartPole steps", "training d3rlpy's CQL", cql / later["cartpole"]
+        started = fastest(lambda: basisforge.fit(folder / "cartpole.csv", cores=2), 2)
+        yield "The same through the library, once it is loaded", "the same", cql / started
         for models in ("boosted", "default"):
             peer = quietly(*peer_command("econml", folder / "offers.csv", models))
-            ratio = fastest(peer, 1) / later["offers"]
+            seconds = fastest(peer, 2) if models == "boosted" else timeit.timeit(peer, number=1)
+            ratio = seconds / later["offers"]
             yield "`fit` on 64,000 single decisions", f"econml's {models} `DRPolicyTree`", ratio

@@ -148,11 +148,12 @@ def _learned_and_judged(
     left, part = seconds_left(), None
     if method.seconds:
         # The verdict cannot be cut short, and its first part shows how slow this log is to model.
+        import_module("sklearn.ensemble")
         started = now()
         judge.prepare()
         one_pass = 2 * (now() - started)
-        left = seconds_left() - one_pass
-        part = _affordable(log, left / one_pass, method.seed)
+        part = _affordable(log, seconds_left() / one_pass - 1, method.seed)
+        left = seconds_left() - (one_pass / 2 if part else one_pass)
     with time_limit(left):
         policy = method.fit(part) if part else learn_from_log(method, log, None, cores, meanwhile)
     return policy, verdict_on([policy], judge, None, gamma, method.seed)
@@ -162,7 +163,7 @@ def _affordable(log: Transitions, passes: float, seed: int) -> Transitions | Non
     """Where there is no time for three versions, return a part to learn one. The rest judge it."""
     if passes > 2 or len(log) < 2 * _LEAST_STEPS or log.unit_count < _PARTS:
         return None
-    steps = np.clip(passes * min(len(log), MOST_STEPS) / 2, _LEAST_STEPS, len(log) / 2)
+    steps = np.clip((passes + 0.5) * min(len(log), MOST_STEPS) / 2, _LEAST_STEPS, len(log) / 2)
     return log.select(log.folds(_PARTS, stream(seed, "in time")) < _PARTS * steps / len(log))
 
 
