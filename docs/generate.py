@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import textwrap
 from pathlib import Path
 
 import basisforge
@@ -71,12 +72,21 @@ def reference():
     for name in sorted(basisforge.__all__, key=str.lower):
         item = getattr(basisforge, name)
         if item.__doc__ and callable(item):
-            call = "" if inspect.isclass(item) else untyped(inspect.signature(item))
+            call = "" if inspect.isclass(item) else f"{name}{untyped(inspect.signature(item))}"
             text = inspect.getdoc(item).partition("\nOptions:")[0].strip()
             summary, _, rest = text.partition("\n")
             parts += [f"## {name}\n", f"{summary}\n"]
-            parts += [f"```text\n{name}{call}\n{rest}\n```\n"] if call or rest else []
+            body = "\n\n".join(filter(None, [call, rest.strip(), *methods(name, item)]))
+            parts += [f"```text\n{body}\n```\n"] if body else []
     return "\n".join(parts)
+
+
+def methods(name, item):
+    """Yield those of a class's methods that users call."""
+    for method in ("fit", "act", "choose", "save"):
+        if inspect.isclass(item) and (text := method in vars(item) and vars(item)[method].__doc__):
+            call = str(untyped(inspect.signature(vars(item)[method]))).replace("self, ", "")
+            yield f"{name}.{method}{call}\n{textwrap.indent(inspect.cleandoc(text), '    ')}"
 
 
 def untyped(signature):
