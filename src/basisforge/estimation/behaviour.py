@@ -25,10 +25,8 @@ def propensities(
 
     Without `flexible` the one tree is all, which is enough to see where an action is never taken.
     """
-    free, acted = (
-        np.flatnonzero((actions >= 0) & (legal.sum(axis=1) > 1)),
-        np.zeros(len(legal), bool),
-    )
+    free = np.flatnonzero((actions >= 0) & (legal.sum(axis=1) > 1))
+    acted = np.zeros(len(legal), bool)
     acted[free[spaced(len(free), _MOST_ROWS)]] = True
     members, size = np.zeros((3 if flexible else 1, *legal.shape)), 0
     for fold in range(folds.max() + 1):

@@ -51,7 +51,7 @@ class ForestChain:
             max_features=min(values.shape[1], _MOST_TRIED),
             random_state=np.random.RandomState(logged.rng.integers(2**32)),
         )
-        # Grown one at a time, since the library's forest spends as long again on bookkeeping.
+        # Grown one at a time, which spares the checks and copies of the library's forest.
         fitting, playing = np.asfortranarray(values[self._from[grown]]), values[logged.in_play]
         leaves, nodes = np.empty((len(playing), trees), np.int32), 0
         for own in leaves.T:

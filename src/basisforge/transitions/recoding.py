@@ -29,6 +29,15 @@ def label_places(labels: Sequence[Label], known: Sequence[Label]) -> Array:
     )
 
 
+def further_labels(labels: Sequence[Label], known: Sequence[Label]) -> list[Label]:
+    return [label for label in labels if label_index(known, label) < 0]
+
+
+def in_label_order(labels: Sequence[Label]) -> tuple[Label, ...]:
+    """Sort labels, with numbers before words."""
+    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+
+
 def action_costs(costs: Mapping[str, float], actions: Sequence[Label]) -> Array:
     """Return each action's cost, which is 0 unless it is given."""
     found = np.zeros(len(actions) + 1)
@@ -97,7 +106,7 @@ def with_columns(data: Transitions, columns: tuple[Column, ...]) -> Transitions:
 def with_actions(data: Transitions, actions: Sequence[Label]) -> Transitions:
     """Return the steps with further actions that were never taken, after their own."""
     own = data.schema.actions
-    new = [action for action in actions if label_index(own, action) < 0]
+    new = further_labels(actions, own)
     if len(new) == len(actions):
         raise InputError(f"the log has none of the policy's actions. {choices('', actions)}")
     if not new:

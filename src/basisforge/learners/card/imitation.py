@@ -24,9 +24,9 @@ class Worth:
         self._by_action = np.array([np.bincount(situations.group, each) for each in worths.T])
         self._last = self._by_action[legal.argmax(axis=1), np.arange(len(legal))]
         # No line gains more over one action for all than its own does wherever that is better.
-        single = self._by_action[self._by_action.sum(axis=1).argmax()]
-        bounds = ((self._by_action - single).clip(0) * legal.T).sum(axis=1)
-        bounds[self._by_action.sum(axis=1).argmax()] = np.inf
+        single = self._by_action.sum(axis=1).argmax()
+        bounds = ((self._by_action - self._by_action[single]).clip(0) * legal.T).sum(axis=1)
+        bounds[single] = np.inf
         self._swept = np.sort(np.argsort(-bounds, kind="stable")[:_MOST_SWEPT])
         self._worths, self._legal = (
             np.ascontiguousarray(each[:, self._swept]) for each in (self._by_action.T, legal)

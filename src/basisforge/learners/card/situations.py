@@ -17,10 +17,10 @@ _CACHED_NUMBERS = 30_000_000
 class Situations:
     def __init__(self, cuts: Cuts, observations: Array, legal: Array) -> None:
         used = [axis.column for axis in cuts.columns]
-        first, self.group = distinct_rows(observations[:, used], legal)
+        first, self.group = distinct_rows(values := observations[:, used], legal)
         self.cuts, self.legal = cuts, np.asfortranarray(legal[first])
         self._seen = np.zeros((len(first), observations.shape[1]), order="F")
-        self._seen[:, used] = observations[:, used][first]
+        self._seen[:, used] = values[first]
         remembering = lru_cache(max(_CACHED_NUMBERS // len(first), 64))
         self._holds, self.bins = remembering(self._truth), remembering(self._binned)
 

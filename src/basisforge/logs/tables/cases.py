@@ -16,8 +16,9 @@ from basisforge.logs.tables.numbers import Numbers
 from basisforge.logs.tables.roles import special_roles, why_useless
 from basisforge.logs.tables.table import Table
 from basisforge.logs.tables.values import read_flags, read_labels, read_observation
-from basisforge.transitions.cells import cell_code, label_index
+from basisforge.transitions.cells import cell_code
 from basisforge.transitions.names import name_key
+from basisforge.transitions.recoding import further_labels, in_label_order
 from basisforge.transitions.schema import Column, Schema
 
 
@@ -55,15 +56,8 @@ def own_schema(table: Table, options: RememberedOptions, known: Schema | None = 
             for name in table.frame.columns
             if name_key(name) not in map(name_key, found)
         ]
-        further = [
-            label
-            for label in (actions[0] if actions else ())
-            if label_index(known.actions, label) < 0
-        ]
-        labels = sorted(
-            [*known.actions, *further], key=lambda label: (isinstance(label, str), label)
-        )
-        return Schema((*found.values(), *others), tuple(labels))
+        further = further_labels(actions[0] if actions else (), known.actions)
+        return Schema((*found.values(), *others), in_label_order([*known.actions, *further]))
     left_out = {legal, *map(table.find, options.ignore)}
     names = list(map(table.named, names or ())) or [
         name

@@ -20,7 +20,12 @@ from basisforge.logs.tables.log import table_log, wanted_names
 from basisforge.logs.tables.pieces import Pieces, unit_keys
 from basisforge.logs.tables.roles import assign_roles
 from basisforge.transitions.data import Rest, Transitions, load_transitions
-from basisforge.transitions.recoding import label_places, with_columns
+from basisforge.transitions.recoding import (
+    further_labels,
+    in_label_order,
+    label_places,
+    with_columns,
+)
 from basisforge.transitions.schema import Label
 from basisforge.transitions.streaming import LARGE
 
@@ -43,7 +48,8 @@ def read_large_table(path: Path, options: LogOptions, large: int = LARGE) -> Tra
     steps, episodes = 0, first.episodes
     for number, part in enumerate(parts):
         assert part.log is not None
-        actions = _with_further(actions, part.schema.actions)
+        if further := further_labels(part.schema.actions, actions):
+            actions = in_label_order([*actions, *further])
         unused, doubts = unused + Counter(part.log.unused_rows), doubts or part.log.doubts
         person = None if part.person is None else part.person + episodes
         replace(part, person=person).save(Path(folder.name, f"{number}.h5"))
@@ -75,11 +81,6 @@ def _read_alike(pieces: Pieces, options: LogOptions) -> Iterator[Transitions]:
     for number in progress(range(1, len(pieces)), "reading pieces"):
         table = pieces.table(number, options)
         yield with_columns(table_log(table, roles, options), columns)
-
-
-def _with_further(known: tuple[Label, ...], actions: tuple[Label, ...]) -> tuple[Label, ...]:
-    new = list(itertools.compress(actions, label_places(actions, known) < 0))
-    return tuple(sorted([*known, *new], key=lambda a: (isinstance(a, str), a))) if new else known
 
 
 def _in_actions(actions: tuple[Label, ...], costs: Array, part: Transitions) -> Transitions:
