@@ -8,10 +8,10 @@ import pytest
 
 import basisforge
 from basisforge.domains.enumeration import finite_model
-from basisforge.estimation.covariates import input_scores, standardised
+from basisforge.estimation.screening import input_scores, standardised
 from basisforge.estimation.estimator import ESTIMATORS
 from basisforge.estimation.importance import ImportanceSampling
-from basisforge.estimation.logged import Logged
+from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.estimation.model_rollouts import ModelRollouts
 from basisforge.features.lines import Line
 from basisforge.features.lines import Test as LineTest
@@ -44,7 +44,7 @@ def policy(sample):
 @pytest.mark.parametrize("name", ON_ANY_LOG)
 def test_an_estimate_is_near_the_exact_value(sample, policy, name, probabilities):
     data = sample if probabilities == "logged" else replace(sample, probabilities=None)
-    terms = ESTIMATORS.load(name)(Logged(data, GAMMA, RNG(0)))(policy)
+    terms = ESTIMATORS.load(name)(Nuisances(data, GAMMA, RNG(0)))(policy)
     assert terms.mean() == pytest.approx(exact(policy), abs=0.06 if len(terms) < 4000 else 0.02)
     assert exact(policy) > data.returns(GAMMA).mean() + 0.25
 
@@ -52,7 +52,7 @@ def test_an_estimate_is_near_the_exact_value(sample, policy, name, probabilities
 def test_the_effective_sample_size_counts_the_episodes_that_follow_the_policy():
     steps = {"x": 0, "action": [0, 0, 1, 2] * 25, "reward": [1, 1, 0, 0] * 25}
     data = basisforge.read_transitions(pl.DataFrame(steps | {"done": 1, "propensity": 0.5}))
-    weights = ImportanceSampling(Logged(data, 1, RNG(0))).weights(basisforge.FixedBasis().fit(data))
+    weights = ImportanceSampling(Nuisances(data, 1, RNG(0))).weights(basisforge.FixedBasis().fit(data))
     assert weights.sample_size == pytest.approx(50)
 
 
@@ -118,7 +118,7 @@ def test_an_inputs_score_is_its_robust_z_score_as_it_is_or_cut_at_a_quartile():
 def test_a_model_of_cartpole_tells_a_growing_swing_from_a_balance():
     cart = basisforge.make_simulator(gymnasium="CartPole-v1")
     sample = basisforge.collect(cart, steps=10_000, collector="random", seed=1)
-    model = ModelRollouts(Logged(sample, 0.99, np.random.default_rng(0)))
+    model = ModelRollouts(Nuisances(sample, 0.99, np.random.default_rng(0)))
     swinging = Line((LineTest(3, ">=", (-0.05,), 1, 0.7),), 1), Line((), 0)
     balancing = Line((LineTest(2, ">=", (0.0,), 3, 0.1),), 1), Line((), 0)
     for lines in (swinging, balancing):

@@ -44,6 +44,9 @@ def _log_options(
     ] = None,
     observation: Annotated[Many, Option(metavar="NAME", help="Observe only these columns.")] = None,
     ignore: Annotated[Many, Option(metavar="NAME", help="Leave a column out.")] = None,
+    adjust: Annotated[
+        Many, Option(metavar="NAME", help="Adjust for a column, and hide it from the policy.")
+    ] = None,
     categorical: Annotated[Many, Option(metavar="NAME", help="Take a column as labels.")] = None,
     cuts: Annotated[Many, Option(metavar="NAME=A,B", help="Your own cut points.")] = None,
     trust: Annotated[Many, Option(metavar="NAME", help="Take a doubted column as it is.")] = None,
@@ -93,6 +96,7 @@ def _log_options(
         "columns": pairs(column, "--column"),
         "observations": observation,
         "ignore": ignore,
+        "adjust": adjust,
         "categorical": categorical,
         "cuts": points,
         "trust": trust,

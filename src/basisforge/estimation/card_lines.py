@@ -3,32 +3,55 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import ndtri
 
 from basisforge.estimation.double_rl import DoubleRL
+from basisforge.estimation.holdout import LEAST_EPISODES
 from basisforge.estimation.overlap import LEAST_EFFECTIVE, UNTRIED, follows_a_rule, untried
 from basisforge.estimation.verdict import LineEvidence
-from basisforge.foundation.intervals import robust_interval
+from basisforge.foundation.arrays import Array
+from basisforge.foundation.intervals import Interval, by_unit, robust_interval
 from basisforge.policy.card import Card
 from basisforge.policy.matching import matched
 from basisforge.transitions.recoding import Recoding, label_places
 
+_TESTS_A_COLUMN = 200  # that a search tries: a hundred cuts, on either side
 
-def line_evidence(card: Card, estimator: DoubleRL) -> Iterator[LineEvidence]:
-    """A line's gain is the weighted mean of the log's TD errors where the log took its action."""
-    logged, data = estimator.logged, estimator.logged.data
+
+def line_evidence(card: Card, estimator: DoubleRL, unseen: Array) -> Iterator[LineEvidence]:
+    """A line's gain is the doubly robust advantage of its action, on the `unseen` episodes.
+
+    Without any, the rows that chose the line are all there is. Its interval must then hold for
+    every line that the search could have chosen, and a gain that does not clear it is unknown.
+    """
+    nuisances, data = estimator.nuisances, estimator.nuisances.data
     places = label_places(card.schema.actions, data.schema.actions)
     seen = Recoding(data.schema, card.schema)(data.observations)
     deciding = card.deciding_lines(seen, data.allowed()[:, places] & (places >= 0))[data.state]
-    choices = logged.choices(matched(card, data.schema))
+    choices = nuisances.choices(matched(card, data.schema))
     agreed = choices[data.state] == data.actions
-    unknown = untried(logged, choices)[data.state] | follows_a_rule(logged)
-    ratios = agreed / logged.probabilities - 1
-    scores = ratios * logged.td_errors(estimator.behaviour.values)
+    unknown = untried(nuisances, choices)[data.state] | follows_a_rule(nuisances)
+    ratios = agreed / nuisances.probabilities - 1
+    effects = (nuisances.expected_rewards(choices) - nuisances.mean_rewards)[data.state]
+    scores = ratios * (nuisances.td_errors(estimator.logging.values) - effects)
+    fresh = unseen.sum() >= LEAST_EPISODES
+    judging = unseen[data.episode] | (not fresh)
     for line in range(len(card.lines)):
         own, gain = deciding == line, None
-        rows, taken = int(own.sum()), int(agreed[own].sum())
-        if taken >= LEAST_EFFECTIVE and unknown[own].mean() <= UNTRIED and data.unit_count > 1:
-            terms = np.bincount(data.units, scores * own) * data.unit_count / rows
-            gain = robust_interval(terms, estimator.unseen_event(ratios * own / rows))
+        rows, steps = int(own.sum()), own & judging
+        enough = agreed[steps].sum() >= LEAST_EFFECTIVE and len(set(data.units[steps])) > 1
+        if enough and unknown[steps].mean() <= UNTRIED:
+            extra = estimator.extra_standard_error_of(ratios * steps / steps.sum())
+            gain = robust_interval(by_unit(scores[steps], data.units[steps]), extra)
+            gain = gain if fresh else _after_search(gain, card, line)
         usual = data.schema.actions[np.bincount(data.actions[own]).argmax()] if rows else None
-        yield LineEvidence(rows, rows / len(data), taken, usual, gain)
+        yield LineEvidence(rows, rows / len(data), int(agreed[own].sum()), usual, gain)
+
+
+def _after_search(gain: Interval, card: Card, line: int) -> Interval | None:
+    """Return Bonferroni's interval, over each choice of the action and of the tests so far."""
+    tests = sum(len(each.tests) for each in card.lines[: line + 1])
+    tried = len(card.schema.actions) * float(_TESTS_A_COLUMN * card.schema.width) ** tests
+    more = (gain.high - gain.value) * (ndtri(0.025 / tried) / ndtri(0.025) - 1)
+    wide = gain.widened(more, more)
+    return wide if wide.low > 0 or wide.high < 0 else None

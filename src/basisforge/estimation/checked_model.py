@@ -15,9 +15,9 @@ from scipy.spatial import KDTree
 from basisforge.domains.chance import episode_seeds, uniform
 from basisforge.domains.learned import LearnedDynamics
 from basisforge.domains.simulator import RUNNING
-from basisforge.estimation.logged import LEAST_PROPENSITY, Logged
+from basisforge.estimation.assessment import Assessment
 from basisforge.estimation.model_fitting import ModelFit
-from basisforge.estimation.overlap import Assessment
+from basisforge.estimation.nuisances.models import LEAST_PROPENSITY, Nuisances
 from basisforge.features.layers import apply_layer
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel
@@ -40,10 +40,12 @@ class _Paths(NamedTuple):
 class CheckedModel:
     method = "a model of the dynamics, corrected by held-out steps"
 
-    def __init__(self, logged: Logged) -> None:
-        self.logged = logged
-        self._halves = logged.data.folds(2, logged.rng)[logged.data.first_steps]
-        self._models = [_Model(logged, self._halves == half) for half in (0, 1)]
+    def __init__(self, nuisances: Nuisances, behaviour: Assessment) -> None:
+        self.behaviour = behaviour
+        self._halves = nuisances.data.folds(2, nuisances.stream("halves"))[
+            nuisances.data.first_steps
+        ]
+        self._models = [_Model(nuisances, self._halves == half) for half in (0, 1)]
 
     def assess(self, policy: Policy, episodes: Array, usable: Array) -> Assessment:
         """Return the estimate from the flagged episodes. The others' terms mean nothing."""
@@ -52,7 +54,7 @@ class CheckedModel:
         ]
         return Assessment.of_parts([(m.assess(policy, own), own) for m, own in halves if own.any()])
 
-    def unseen_event(self, weights: Array) -> float:
+    def extra_standard_error_of(self, weights: Array) -> float:
         """Where chance plays no part, no step has a rare outcome."""
         return 0.0
 
@@ -60,11 +62,15 @@ class CheckedModel:
 class _Model:
     """A model, and the held-out steps that check it."""
 
-    def __init__(self, logged: Logged, held_out: Array) -> None:
-        self._logged, data = logged, logged.data
-        fit = ModelFit(data.select(~held_out[data.episode]), logged.gamma, logged.rng)
+    def __init__(self, nuisances: Nuisances, held_out: Array) -> None:
+        self._nuisances, data = nuisances, nuisances.data
+        fit = ModelFit(
+            data.select(~held_out[data.episode]).followed(),
+            nuisances.gamma,
+            nuisances.stream("model"),
+        )
         self._dynamics = fit.dynamics()._replace(outside=np.nan)
-        self._inputs, self._horizon = fit.inputs, min(logged.horizon, _LONGEST)
+        self._inputs, self._horizon = fit.inputs, min(nuisances.horizon, _LONGEST)
         self._points = apply_layer(fit.inputs, data.observations[data.state])
         self._anywhere = KDTree(self._points)
         self._held_out = held_out[data.episode]
@@ -75,7 +81,8 @@ class _Model:
         self._near = self._near[np.isfinite(self._near)].max(initial=0)
 
     def assess(self, policy: Policy, episodes: Array) -> Assessment:
-        logged, data, rng = self._logged, self._logged.data, self._logged.rng
+        nuisances, data = self._nuisances, self._nuisances.data
+        self._rng = rng = nuisances.stream("check")  # every policy meets the same luck
         started = rng.permutation(np.flatnonzero(episodes))[:_STARTS]
         # Rollouts from anywhere in the log show what the states around the policy's own are worth.
         origins = np.r_[data.first_steps[started], rng.choice(len(data), _STARTS)]
@@ -90,16 +97,16 @@ class _Model:
         terms[started] += (values - values.mean()) * episodes.sum() / len(started)
         closest = data.state[self._anywhere.query(points)[1]]
         leaves = self._nearest(self._held_out, points, paths.actions)[0] > self._near
-        leaves |= logged.propensities[closest, paths.actions] < LEAST_PROPENSITY
-        leaves |= (paths.time == self._horizon - 1) & (logged.gamma < 1)
+        leaves |= nuisances.propensities[closest, paths.actions] < LEAST_PROPENSITY
+        leaves |= (paths.time == self._horizon - 1) & (nuisances.gamma < 1)
         exits = np.full(len(started), np.inf)
         np.minimum.at(exits, paths.rollout[leaves], paths.time[leaves])
         checked, last = paths.time < exits[paths.rollout], paths.time == exits[paths.rollout]
-        visits = logged.gamma**paths.time / len(started)
+        visits = nuisances.gamma**paths.time / len(started)
         weights = self._corrections(
             self._value_function(every), paths, points, visits * checked, episodes, terms
         )
-        worst, best = np.multiply(return_bounds(data, logged.gamma), visits[last].sum())
+        worst, best = np.multiply(return_bounds(data, nuisances.gamma), visits[last].sum())
         beyond = paths.rewards[~checked].sum() / len(started)
         unsupported = np.bincount(closest[last], visits[last], len(data.observations))
         return Assessment(
@@ -116,7 +123,7 @@ class _Model:
         terms: Array,
     ) -> Array:
         """Add the held-out steps' TD errors to their episodes' terms, and return their weights."""
-        data, rng = self._logged.data, self._logged.rng
+        data, rng = self._nuisances.data, self._rng
         drawn = (
             rng.choice(len(visits), _CHECKS, p=visits / visits.sum())
             if visits.any()
@@ -135,7 +142,7 @@ class _Model:
         errors = (
             data.rewards[steps]
             - rewards
-            + self._logged.gamma * (true - value(states, times) * going)
+            + self._nuisances.gamma * (true - value(states, times) * going)
         )
         weight = visits.sum() / len(steps)
         np.add.at(terms, data.episode[steps], episodes.sum() * weight * errors)
@@ -145,7 +152,7 @@ class _Model:
         """Smooth the rollouts' returns, on which a slight push may have a large, random effect."""
         from sklearn.ensemble import ExtraTreesRegressor
 
-        gamma, rng = self._logged.gamma, self._logged.rng
+        gamma, rng = self._nuisances.gamma, self._rng
         rewards = np.zeros((paths.rollout.max() + 1, paths.time.max() + 1))
         rewards[paths.rollout, paths.time] = paths.rewards
         to_come = rewards[:, ::-1].cumsum(axis=1)[:, ::-1][paths.rollout, paths.time]
@@ -165,8 +172,9 @@ class _Model:
     def _nearest(self, among: Array, points: Array, actions: Array) -> tuple[Array, Array]:
         """Return the distance to the nearest flagged step with each point's action, and which."""
         distances, steps = np.full(len(points), np.inf), np.zeros(len(points), int)
+        among = among & ~self._nuisances.censored
         for action in np.unique(actions):
-            if len(own := np.flatnonzero(among & (self._logged.data.actions == action))):
+            if len(own := np.flatnonzero(among & (self._nuisances.data.actions == action))):
                 rows = actions == action
                 distances[rows], found = KDTree(self._points[own]).query(points[rows])
                 steps[rows] = own[found]
@@ -175,7 +183,7 @@ class _Model:
     def _roll_out(self, policy: Policy, states: Array) -> _Paths:
         """Advance every rollout at once, so that any policy is asked only once for each time."""
         seeds, alive, parts = (
-            episode_seeds(self._logged.rng, len(states)),
+            episode_seeds(self._rng, len(states)),
             np.arange(len(states)),
             [],
         )
@@ -185,7 +193,7 @@ class _Model:
             actions, before = policy.choose(states), states.copy()
             rewards, going = np.empty(len(alive)), np.ones(len(alive), bool)
             _advance(self._dynamics, states, actions, seeds[alive], time, rewards, going)
-            rewards *= self._logged.gamma**time
+            rewards *= self._nuisances.gamma**time
             parts.append((alive, np.full(len(alive), time), before, actions, rewards))
             alive, states = alive[going], states[going]
         return _Paths(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,207 +1,173 @@
-"""Double reinforcement learning (Kallus and Uehara, 2020): the estimate behind a verdict.
+"""Double reinforcement learning (Kallus and Uehara, 2020): the estimate for several steps.
 
-An episode's term is its start's fitted value, plus its steps' TD errors, each weighted by how
-often the policy would take such a step. That is right if either the values or the weights are. For
-one step it is augmented inverse propensity weighting (Robins, Rotnitzky and Zhao, 1994).
+An episode's term is its start's value, plus its steps' TD errors, each weighted by how often the
+policy would take such a step. That is right if either the values or the weights are.
 """
 
-from functools import cached_property, partial
+import hashlib
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from basisforge.estimation.covariates import standardised
+from basisforge.estimation.assessment import Assessment, variance_shortfall
+from basisforge.estimation.checks import (
+    Stretch,
+    disagreement,
+    extrapolation,
+    lost_to_follow_up,
+    per_decision_terms,
+    walking_out,
+)
 from basisforge.estimation.estimator import Estimator
-from basisforge.estimation.forest_chain import ForestChain
-from basisforge.estimation.logged import FOLDS, Logged
-from basisforge.estimation.overlap import Assessment, untried
+from basisforge.estimation.nuisances.models import Nuisances
+from basisforge.estimation.nuisances.table import CountTable
+from basisforge.estimation.nuisances.values import ForestValues, OutOfFold
+from basisforge.estimation.overlap import untried
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.intervals import Interval, robust_interval
+from basisforge.foundation.intervals import Interval, by_unit, robust_interval
 from basisforge.policy.protocol import Policy
 
-_ROUGH_TREES, _TREES = 8, 24
+_REMEMBERED = 6  # policies' models
 
 
 class Fitted(NamedTuple):
-    values: Array  # for each observation, cross-fitted
+    values: Array  # for each observation
     weights: Array  # each step's discounted visits in an episode of the policy
     terms: Array  # for each episode
 
 
-class DoubleRL(Estimator):
-    method = "double reinforcement learning"
+def double_rl_terms(nuisances: Nuisances, values: Array, weights: Array, episodes: int) -> Array:
+    """Return each episode's term, where the weights are spread over so many episodes."""
+    data = nuisances.data
+    corrections = np.bincount(data.episode, weights * nuisances.td_errors(values))
+    return values[data.state[data.first_steps]] + episodes * corrections
 
-    def __init__(self, logged: Logged) -> None:
-        self.logged = logged
+
+class DoubleRL(Estimator):
+    def __init__(self, nuisances: Nuisances) -> None:
+        self.nuisances, self._every = nuisances, np.ones(nuisances.data.episodes, bool)
+        self._known: dict[bytes, OutOfFold] = {}
+
+    @property
+    def method(self) -> str:
+        return "double reinforcement learning" + " on the table of counts" * bool(self._table)
 
     def __call__(self, policy: Policy) -> Array:
-        return self.fitted(self.logged.choices(policy)).terms
+        return self.fitted(self.nuisances.choices(policy)).terms
 
-    def assess(self, policy: Policy, episodes: Array, usable: Array) -> Assessment:
-        """Return the estimate with its overlap. Every `usable` episode gets a term."""
-        _, weights, terms = self.fitted(choices := self.logged.choices(policy), usable)
-        return Assessment(terms, weights, self.unsupported(choices, weights), self.bias, self.bias)
-
-    def unsupported(self, choices: Array, weights: Array) -> Array:
-        """Return each observation's share of a policy's decisions, where its choice is untried."""
-        logged, data = self.logged, self.logged.data
-        visits = np.zeros(len(choices))
-        visits[data.next_state] = weights.clip(0) * logged.discounts
-        visits[data.state[data.first_steps]] = 1 / data.episodes
-        return visits / visits.sum() * untried(logged, choices)
-
-    def unseen_event(self, weights: Array) -> float:
-        """Return what one more step would add to an estimate, with a heavy weight and an outlier.
-
-        Like the added trials of Agresti and Coull's interval, this keeps a rare outcome that a few
-        weighty steps happened to miss from passing for impossible. It fades as they multiply.
-        """
-        weights = np.abs(weights)
-        return float(np.sum(weights**3) / (weights @ weights or 1) * self._outlier)
-
-    @cached_property
-    def _outlier(self) -> float:
-        """The log's largest surprise or, if that is less, three deviations of its rewards."""
-        logged = self.logged
-        largest = np.abs(logged.td_errors(self.behaviour.values)).max()
-        return float(max(largest, 3 * np.std(logged.td_errors(logged.baseline))))
-
-    def gain(self, fitted: Fitted, over: Fitted) -> Interval:
-        gaps = self.logged.data.by_unit(fitted.terms - over.terms)
-        return robust_interval(gaps, self.unseen_event(fitted.weights - over.weights))
-
-    def fitted(self, choices: Array, usable: Array | None = None) -> Fitted:
-        """Return the estimate for a policy that makes these choices, from the `usable` episodes.
+    def fitted(self, choices: Array | None, usable: Array | None = None) -> Fitted:
+        """Return the estimate for a policy with these choices, or with None for the logging policy.
 
         A policy agrees more often with the episodes that it learned from, and most of all with
-        their lucky steps. So those must not share in the weights either.
+        their lucky steps. So only the `usable` episodes share in the weights.
         """
-        logged, data = self.logged, self.logged.data
-        usable = np.ones(data.episodes, bool) if usable is None else usable
-        steps = np.flatnonzero((choices[data.state] == data.actions) & usable[data.episode])
-        if not len(steps):
-            return self.behaviour._replace(weights=np.zeros(len(data)))
-        first = logged.baseline + logged.expected_errors(choices)
-        guess = self.behaviour.values if logged.discounts.any() else first
-        chances = logged.propensities[np.arange(len(choices)), choices]
-        covariates = np.column_stack([logged.covariates, standardised(chances)])
-        targets = logged.td_errors(guess) + (guess - first)[data.state]
-        ratios = 1 / logged.probabilities[steps]
-        return self._fitted(covariates, steps, ratios, first, targets, usable)
+        nuisances, data = self.nuisances, self.nuisances.data
+        usable = self._every if usable is None else usable
+        if nuisances.discounts.any():
+            if self._table:
+                return self._fitted(*self._table.solved(choices, usable), usable)
+            return self._fitted(*self._forests.solved(self._models(choices), usable), usable)
+        values = nuisances.mean_rewards if choices is None else nuisances.expected_rewards(choices)
+        weights = self._ratios(choices) * (data.times == 0) * usable[data.episode] / usable.sum()
+        return self._fitted(values, weights, usable)
+
+    def assess(self, policy: Policy, episodes: Array, usable: Array) -> Assessment:
+        """Return the estimate after its checks. Every `usable` episode gets a term."""
+        nuisances, choices = self.nuisances, self.nuisances.choices(policy)
+        fitted, stretch, doubt = self.fitted(choices, usable), Stretch(), None
+        if nuisances.discounts.any() and not self._table:
+            fitted, stretch = self._refined(choices, fitted, usable)
+            doubt = walking_out(nuisances, self._ratios(choices)) or extrapolation(fitted.weights)
+        stretch = stretch.joined(self._against_whole_episodes(choices, fitted, usable))
+        doubt = doubt or lost_to_follow_up(nuisances, fitted.weights)
+        unsupported = self.unsupported(choices, fitted.weights, usable)
+        return Assessment(fitted.terms, fitted.weights, unsupported, *stretch, doubt)
+
+    def _refined(self, choices: Array, fitted: Fitted, usable: Array) -> tuple[Fitted, Stretch]:
+        """Lepski's method (Su, Srinath and Krishnamurthy, 2020), by which resolutions must agree.
+
+        If a coarser model gives another answer, the trees are grown again for this policy. If that
+        moves the answer too, the interval is stretched by as much again.
+        """
+        nuisances, models = self.nuisances, self._models(choices)
+        coarse = self._fitted(*self._forests.solved(models, usable, coarse=True), usable)
+        if not any(disagreement(nuisances, fitted.terms, coarse.terms, usable)):
+            return fitted, Stretch()
+        finer = self._fitted(*self._forests.solved(self._models(choices, models), usable), usable)
+        return finer, disagreement(nuisances, fitted.terms, finer.terms, usable)
+
+    def _against_whole_episodes(
+        self, choices: Array | None, fitted: Fitted, usable: Array
+    ) -> Stretch:
+        """The per-decision estimate is noisy, but does not assume that a row is enough."""
+        check = per_decision_terms(self.nuisances, fitted.values, self._ratios(choices))
+        return disagreement(self.nuisances, fitted.terms, check, usable)
+
+    def unsupported(self, choices: Array, weights: Array, usable: Array | None = None) -> Array:
+        """Return each observation's share of a policy's decisions, where its choice is untried."""
+        nuisances, data = self.nuisances, self.nuisances.data
+        visits, flags = np.zeros(len(choices)), untried(nuisances, choices)
+        visits[data.next_state] = weights.clip(0) * nuisances.discounts * nuisances.staying
+        visits[data.state[data.first_steps]] = 1 / data.episodes
+        if nuisances.discounts.any() and self._table:
+            flags |= self._table.lacks(choices, self._every if usable is None else usable)
+        return visits / visits.sum() * flags
+
+    def extra_standard_error_of(self, weights: Array) -> float:
+        return variance_shortfall(weights, self.nuisances.reward_errors)
+
+    def gain(self, fitted: Fitted, over: Fitted) -> Interval:
+        units = self.nuisances.units[self.nuisances.data.first_steps]
+        extra = self.extra_standard_error_of(fitted.weights - over.weights)
+        return robust_interval(by_unit(fitted.terms - over.terms, units), extra)
 
     @cached_property
-    def behaviour(self) -> Fitted:
-        """The estimate for the policy that wrote the log."""
-        data = self.logged.data
-        # Where every episode is recorded to its end, its own return needs no model.
-        complete = (data.continued | data.terminated).all()
-        return self._chained._replace(terms=self._returns) if complete else self._chained
+    def logging(self) -> Fitted:
+        """The logging policy's estimate. An episode that is recorded to its end needs no model."""
+        nuisances, data, fitted = self.nuisances, self.nuisances.data, self.fitted(None)
+        if not self._is_complete:
+            return fitted
+        weights = nuisances.gamma**data.times / data.episodes
+        return Fitted(fitted.values, weights, data.returns(nuisances.gamma))
 
     @cached_property
-    def logged_values(self) -> Array:
-        """Each episode's value under the log: the chain's term if that is sound and steadier."""
-        terms = self.behaviour.terms
-        return terms if not self.bias and terms.std() < self._returns.std() else self._returns
+    def behaviour(self) -> Assessment:
+        nuisances, (_, weights, terms) = self.nuisances, self.logging
+        stretch = self._against_whole_episodes(None, self.logging, self._every)
+        doubt = lost_to_follow_up(nuisances, weights)
+        return Assessment(terms, weights, np.zeros(len(nuisances.in_play)), *stretch, doubt)
+
+    @property
+    def _is_complete(self) -> bool:
+        return bool((self.nuisances.data.continued | self.nuisances.data.terminated).all())
 
     @cached_property
-    def bias(self) -> float:
-        """How far the chain misses the log's own returns, if Hausman's (1978) test says it does."""
-        gaps = self._returns - self._chained.terms
-        return float(abs(gaps.mean()) * (abs(gaps.mean()) > 3 * gaps.std() / len(gaps) ** 0.5))
+    def _table(self) -> CountTable | None:
+        table = CountTable(self.nuisances)
+        return table if table.is_filled else None
 
     @cached_property
-    def _chained(self) -> Fitted:
-        logged, data = self.logged, self.logged.data
-        first = logged.baseline + logged.expected_errors()
-        if not logged.discounts.any():
-            return Fitted(
-                first, logged.gamma**data.times / data.episodes, data.returns(logged.gamma)
-            )
-        targets, every = logged.to_come(logged.td_errors(first)), np.ones(data.episodes, bool)
-        steps = np.arange(len(data))
-        return self._fitted(logged.covariates, steps, np.ones(len(data)), first, targets, every)
+    def _forests(self) -> ForestValues:
+        return ForestValues(self.nuisances)
 
-    @cached_property
-    def _returns(self) -> Array:
-        """Each episode's return, with a fitted value, and its error, for what was cut off."""
-        logged, data, (values, weights, _) = self.logged, self.logged.data, self._chained
-        left = logged.gamma**data.times * logged.discounts * ~data.continued
-        tails = left * values[data.next_state] + left.sum() * weights * logged.td_errors(values)
-        return data.returns(logged.gamma) + np.bincount(data.episode, tails)
+    def _models(self, choices: Array | None, earlier: OutOfFold | None = None) -> OutOfFold:
+        if choices is None:
+            return self._forests.logging
+        key = hashlib.sha256(choices.tobytes()).digest() + bytes([earlier is None])
+        if key not in self._known:
+            self._known = dict(list(self._known.items())[-_REMEMBERED:])
+            self._known[key] = self._forests.of(choices, earlier)
+        return self._known[key]
 
-    def _fitted(
-        self,
-        covariates: Array,
-        steps: Array,
-        ratios: Array,
-        first: Array,
-        targets: Array,
-        usable: Array,
-    ) -> Fitted:
-        """Add to the `first` values what a chain on these steps finds that they lack."""
-        logged, data = self.logged, self.logged.data
-        starts = data.state[data.first_steps[usable]]
-        covariates = np.column_stack([covariates, standardised(first - logged.baseline)])
-        linear, targets = _LinearSystem(logged, covariates, steps), targets[steps]
-        grow = partial(ForestChain, logged, covariates, steps, ratios)
-        if logged.discounts.any():
-            # A few trees give rough values, which tell the others where to split.
-            rough = grow(targets, _ROUGH_TREES)
-            first = first + linear.values(rough.occupancy(starts), logged.td_errors(first)[steps])
-            errors = logged.td_errors(first)[steps]
-            later = rough.values(errors, cross_fitted=False)[data.next_state[steps]]
-            targets = errors + logged.discounts[steps] * later
-        chain = grow(targets, _TREES)
-        visits = chain.occupancy(starts)
-        if logged.discounts.any():
-            first = first + self._shrunk(
-                chain.values(errors, cross_fitted=True), steps, visits, errors
-            )
-        weights = np.zeros(len(data))
-        weights[steps] = linear.balanced(visits, starts)
-        corrections = np.bincount(data.episode, weights * logged.td_errors(first))
+    def _ratios(self, choices: Array | None) -> Array:
+        data = self.nuisances.data
+        if choices is None:
+            return np.ones(len(data))
+        return (choices[data.state] == data.actions) / self.nuisances.probabilities
+
+    def _fitted(self, centred: Array, weights: Array, usable: Array) -> Fitted:
+        values = self.nuisances.baseline + centred
         return Fitted(
-            first, weights, first[data.state[data.first_steps]] + len(starts) * corrections
+            values, weights, double_rl_terms(self.nuisances, values, weights, usable.sum())
         )
-
-    def _shrunk(self, values: Array, steps: Array, visits: Array, errors: Array) -> Array:
-        """Scale cross-fitted values by their own LSTD weight, which is 0 if they are only noise."""
-        data = self.logged.data
-        own = values[data.state[steps]]
-        change = own - self.logged.discounts[steps] * values[data.next_state[steps]]
-        return values * np.clip(
-            (visits * own) @ errors / max((visits * own) @ change, 1e-300), 0, 1
-        )
-
-
-class _LinearSystem:
-    """Weighted LSTD on the covariates. One side of it gives values, and the other weights.
-
-    An effect that is linear, and too weak for trees to split on, then leaves no bias.
-    """
-
-    def __init__(self, logged: Logged, covariates: Array, steps: Array) -> None:
-        before, after = logged.data.state[steps], logged.data.next_state[steps]
-        self._terms = np.column_stack([np.ones(len(covariates)), covariates])
-        self._folds, self._own_folds = logged.folds, logged.folds[before]
-        self._before = self._terms[before]
-        self._change = self._before - logged.discounts[steps, None] * self._terms[after]
-
-    def values(self, weights: Array, rewards: Array) -> Array:
-        """Return each observation's value, cross-fitted."""
-        values = np.zeros(len(self._terms))
-        for fold in range(FOLDS):
-            others, rows = weights * (self._own_folds != fold), self._folds == fold
-            fitted = np.linalg.solve(self._matrix(others), (others * rewards) @ self._before)
-            values[rows] = self._terms[rows] @ fitted
-        return values
-
-    def balanced(self, weights: Array, starts: Array) -> Array:
-        """Calibrate weights (Deville and Särndal, 1992) so that each covariate's flow adds up."""
-        lacking = self._terms[starts].mean(axis=0) - weights @ self._change
-        return weights * (1 + self._before @ np.linalg.solve(self._matrix(weights).T, lacking))
-
-    def _matrix(self, weights: Array) -> Array:
-        size = self._terms.shape[1]
-        ridge = size * (weights @ weights) / weights.sum() if weights.any() else 1  # a step a term
-        return (self._before.T * weights) @ self._change + ridge * np.eye(size)

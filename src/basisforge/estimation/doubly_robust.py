@@ -13,10 +13,10 @@ _LEAST_EFFECTIVE = 20
 
 class DoublyRobust(FittedQ):
     def __call__(self, policy: Policy) -> Array:
-        logged, data = self.logged, self.logged.data
-        values = self.action_values(choices := logged.choices(policy))
+        nuisances, data = self.nuisances, self.nuisances.data
+        values = self.action_values(choices := nuisances.choices(policy))
         own = values[np.arange(len(values)), choices]
-        errors = logged.td_errors(own) + own[data.state] - values[data.state, data.actions]
-        weights = importance_weights(data, choices, logged.probabilities)
+        errors = nuisances.td_errors(own) + own[data.state] - values[data.state, data.actions]
+        weights = importance_weights(data, choices, nuisances.probabilities)
         trusted = np.minimum.accumulate(weights.effective >= _LEAST_EFFECTIVE)[weights.step]
         return own[data.state[data.first_steps]] + self.weighted_sums(weights, trusted * errors)

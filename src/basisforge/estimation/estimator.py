@@ -22,7 +22,7 @@ ESTIMATORS = Catalogue(
 
 
 class Estimator(Protocol):
-    """Made once from a `Logged`, and then asked about any number of policies."""
+    """Made once from a `Nuisances`, and then asked about any number of policies."""
 
     # Whether it steps a model of the dynamics, and so may be fitted to the steps learned from.
     rolls_out: bool = False

@@ -6,7 +6,7 @@ import numpy as np
 
 from basisforge.estimation.design_choice import evaluation_design
 from basisforge.estimation.importance import ImportanceSampling
-from basisforge.estimation.logged import Logged
+from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.features.rows import action_values
 from basisforge.foundation.arrays import Array
 from basisforge.policy.protocol import Policy
@@ -21,11 +21,12 @@ class FittedQ(ImportanceSampling):
     It is as uncertain as importance sampling, since only those episodes can confirm it.
     """
 
-    def __init__(self, logged: Logged) -> None:
-        self.logged, training = logged, Training(logged.data, logged.gamma)
-        errors = logged.td_errors(logged.baseline)
-        returns = logged.baseline[logged.data.state] + logged.to_come(errors)
-        design = evaluation_design(training, returns, logged.rng)
+    def __init__(self, nuisances: Nuisances) -> None:
+        self.nuisances, training = nuisances, Training(nuisances.data, nuisances.gamma)
+        returns = nuisances.baseline[nuisances.data.state] + nuisances.returns_to_go(
+            nuisances.centred_rewards
+        )
+        design = evaluation_design(training, returns, nuisances.stream("design"))
         self._batch, self._bounds = training.batch(design.features), training.bounds
         self._first, self._group, _ = training.distinct
         self._problem = design.recipe(training).problem([self._batch], design.features.k)
@@ -33,17 +34,17 @@ class FittedQ(ImportanceSampling):
         self._known: dict[bytes, Array] = {}  # many policies make the same choices on a sample
 
     def __call__(self, policy: Policy) -> Array:
-        data, choices = self.logged.data, self.logged.choices(policy)
+        data, choices = self.nuisances.data, self.nuisances.choices(policy)
         starts = data.state[data.first_steps]
         return self.action_values(choices)[starts, choices[starts]]
 
     def action_values(self, choices: Array) -> Array:
         """Return the values of each action, and then of taking `choices` from the next step on."""
-        own, playing = np.zeros(len(self._first), int), self.logged.in_play
+        own, playing = np.zeros(len(self._first), int), self.nuisances.in_play
         own[self._group[playing]] = choices[playing]
         if (key := hashlib.sha256(own.tobytes()).digest()) not in self._known:
             only = np.eye(self._problem.actions, dtype=bool)[own]
             problem = self._problem._replace(batches=[self._batch._replace(next_allowed=only)])
-            *_, solution = fitted_q_iterates(problem, self.logged.horizon, self._regress)
+            *_, solution = fitted_q_iterates(problem, self.nuisances.horizon, self._regress)
             self._known[key] = solution.weights
         return action_values(self._batch.rows, self._known[key]).clip(*self._bounds)[self._group]

@@ -1,41 +1,46 @@
 """From a log to a verdict: first whether it can say, and then the gain, paired by episode."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from basisforge.estimation.aipw import AIPW
+from basisforge.estimation.assessment import Assessment, Assessor
 from basisforge.estimation.card_lines import line_evidence
 from basisforge.estimation.checked_model import CheckedModel
 from basisforge.estimation.double_rl import DoubleRL
-from basisforge.estimation.holdout import LEAST_EPISODES, Schedule
-from basisforge.estimation.logged import MOST_STEPS, Logged
+from basisforge.estimation.holdout import LEAST_EPISODES, HoldoutPolicies
 from basisforge.estimation.model_fitting import exact_model
-from basisforge.estimation.overlap import (
-    LEAST_EFFECTIVE,
-    UNTRIED,
-    Assessment,
-    follows_a_rule,
-    has_one_favourite,
-    untried,
+from basisforge.estimation.nuisances.models import MOST_STEPS, Nuisances
+from basisforge.estimation.overlap import UNTRIED, follows_a_rule, untried
+from basisforge.estimation.reasons import (
+    IMPOSSIBLE,
+    MIXED,
+    basis_of,
+    fixed_rule,
+    only_predicted,
+    too_few,
+    why_not,
 )
-from basisforge.estimation.regions import deciding_columns, region
 from basisforge.estimation.verdict import ASSUMPTION, Evidence, LineEvidence, SingleAction, Verdict
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.intervals import Interval, robust_interval, spelled
+from basisforge.foundation.intervals import Interval, by_unit, robust_interval
 from basisforge.foundation.processes import one_thread
 from basisforge.foundation.progress import doing
 from basisforge.foundation.seeds import stream
 from basisforge.policy.card import Card
 from basisforge.policy.constant import Always
-from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import matched
 from basisforge.policy.protocol import Policy
 from basisforge.solvers.problem import return_bounds
-from basisforge.transitions.data import Transitions
+from basisforge.transitions.data import Rest, Transitions
 
 _UNCHECKED = 0.1  # of a value in a model, past which bounds that settle nothing are no estimate
+_SINGLES = 3  # actions that are tried, in order of promise, for the best one throughout
 _LOG = "the logged decisions"
 
 
@@ -47,59 +52,92 @@ class _Side(NamedTuple):
 
 
 class LogJudge:
-    """Judges any number of policies on one log."""
+    """Judges any number of policies on one log.
+
+    The models are fitted to a sample of a large log. Where each row is a decision of its own, every
+    other row is then scored too, and an array of episodes has those after the sample's.
+    """
 
     def __init__(self, log: Transitions, gamma: float, seed: int) -> None:
         self.whole, self._kept = log, log.thinning(MOST_STEPS)
         self._log = log if self._kept.all() else log.select(self._kept)
-        self._episodes = np.unique(log.episode[self._kept])
-        self._logged = Logged(self._log, gamma, stream(seed, "verdict"))
-        self._double = DoubleRL(self._logged)
-        self._assessed: dict[tuple[int, bytes], tuple[Policy, Assessment]] = {}
+        self._nuisances = Nuisances(self._log, gamma, stream(seed, "verdict"))
+        self._one_step = log.longest == 1 and not self._nuisances.discounts.any()
+        self._double = DoubleRL(self._nuisances)
+        self._bounds = return_bounds(self._nuisances.data, gamma)
+
+    def _other_rows(self) -> Iterator[Transitions]:
+        if self._one_step and not self._kept.all():
+            yield self.whole.select(~self._kept)
+        yield from itertools.islice(self.whole.parts(), 1, None) if self._one_step else ()
+
+    @cached_property
+    def _episodes(self) -> Array:
+        """The place in the whole log of each episode that is judged."""
+        sample = np.unique(self.whole.episode[self._kept])
+        if not self._one_step:
+            return sample
+        streamed = np.arange(len(self.whole), self.whole.total_steps)
+        return np.concatenate([sample, np.flatnonzero(~self._kept), streamed])
+
+    @cached_property
+    def _units(self) -> Array | None:
+        """Each episode's cluster or person, unless the episodes themselves are independent."""
+        name = "person" if self._log.cluster is None else "cluster"
+        if getattr(self._log, name) is None:
+            return None
+        parts = itertools.chain([self._log], self._other_rows())
+        return np.concatenate([getattr(part, name)[part.first_steps] for part in parts])
+
+    def _unit_count(self, judged: Array) -> int:
+        return int(judged.sum()) if self._units is None else len(np.unique(self._units[judged]))
+
+    @cached_property
+    def _estimator(self) -> Assessor:
+        nuisances = self._nuisances
+        if self._one_step:
+            return AIPW(nuisances, Rest(self.whole.total_steps - len(self._log), self._other_rows))
+        if exact_model(nuisances.data.followed(), nuisances.gamma, nuisances.stream("exact")):
+            return CheckedModel(nuisances, self._double.behaviour)
+        return self._double
 
     @cached_property
     def logged_value(self) -> Interval | None:
-        terms = self._log.by_unit(self._double.logged_values)
-        return robust_interval(terms) if len(terms) > 1 else None
-
-    @cached_property
-    def _estimator(self) -> DoubleRL | CheckedModel:
-        logged = self._logged
-        exact = exact_model(logged.data, logged.gamma, logged.rng)
-        return CheckedModel(logged) if exact else self._double
+        every = np.ones(len(self._episodes), bool)
+        if self._unit_count(every) < 2:
+            return None
+        return self._interval(every, self._behaviour, None).clipped(*self._bounds)
 
     def prepare(self) -> None:
-        """Fit the models that owe nothing to any policy. They always draw their luck first."""
+        """Fit the models that owe nothing to any policy."""
         if self._log.unit_count >= LEAST_EPISODES:
             with one_thread(), doing("modelling the log"):
-                _ = self._estimator, self._logged.propensities, self.logged_value
+                _ = self._estimator, self._nuisances.propensities, self.logged_value
 
-    def verdict(self, policy: Schedule, against: Schedule | None = None) -> Verdict:
+    def verdict(self, policy: HoldoutPolicies, against: HoldoutPolicies | None = None) -> Verdict:
         self.prepare()
         found = self._verdict(*(each.select(self._episodes) for each in (policy, against) if each))
-        return replace(found, logged=self.logged_value, gamma=self._logged.gamma)
+        return replace(found, logged=self.logged_value, gamma=self._nuisances.gamma)
 
-    def lines(self, card: Card) -> list[LineEvidence]:
-        return list(line_evidence(card, self._double))
+    def lines(self, card: Card, unseen: Array) -> list[LineEvidence]:
+        sample = unseen[self._episodes[: self._log.episodes]]
+        return list(line_evidence(card, self._double, sample))
 
-    def _verdict(self, *schedules: Schedule) -> Verdict:
-        judged = np.all([each.unseen for each in schedules], axis=0)
+    def _verdict(self, *policies: HoldoutPolicies) -> Verdict:
+        if any(each.mixed for each in policies):
+            return Verdict("cannot_tell", MIXED)
+        judged = np.all([each.unseen for each in policies], axis=0)
         if forward := bool(judged.sum() < LEAST_EPISODES):
-            judged = np.all([_judges(each) for each in schedules], axis=0)
-        log = self._log
-        if len(np.unique(log.units[log.first_steps][judged])) < LEAST_EPISODES:
-            units = "episodes" if log.person is None else "people"
-            return Verdict(
-                "cannot_tell",
-                f"The log has fewer than {LEAST_EPISODES} {units} that the policy did not learn "
-                "from, so it was not judged.",
-            )
-        if follows_a_rule(self._logged):
-            return Verdict("cannot_tell", self._rule_reason())
-        final = schedules[0].final
-        sides = [self._side(each, judged, forward) for each in schedules]
-        found = self._compared(final, sides, judged, _basis(final, log, judged, forward))
-        own = sides[0].final
+            judged = np.all([each.judging for each in policies], axis=0)
+        if (units := self._unit_count(judged)) < LEAST_EPISODES:
+            return Verdict("cannot_tell", too_few(self._log))
+        if follows_a_rule(self._nuisances):
+            return Verdict("cannot_tell", fixed_rule(self._nuisances, self._log))
+        final, sides = policies[0].final, [self._side(each, judged, forward) for each in policies]
+        if len(sides) > 1 and self._choose_alike(final, policies[1].final):
+            sides[1] = sides[0]
+        basis = basis_of(final, self._log, int(judged.sum()), units, forward)
+        found, own = self._compared(final, sides, judged, basis), sides[0].final
         evidence = Evidence(
             int(judged.sum()),
             {self._estimator.method: found.estimate.value} if found.estimate else {},
@@ -113,56 +151,64 @@ class LogJudge:
         return replace(found, evidence=asdict(evidence))
 
     def _compared(self, final: Policy, sides: list[_Side], judged: Array, basis: str) -> Verdict:
-        for side, name in zip(sides, ("The policy", "The other policy"), strict=False):
-            if self._estimator is self._double and (why := self._why_not(side, name)):
+        own, rival = [*sides, self._behaviour][:2]
+        against = len(sides) > 1
+        for side, name in ((own, "The policy"), (rival, "The other policy" if against else None)):
+            if why := self._why_not(side.final, name):
                 return Verdict("cannot_tell", why)
-        own, *others = sides
-        rival = others[0] if others else self._behaviour
         gain, estimate, other = (
             self._interval(judged, *pair) for pair in ((own, rival), (own, None), (rival, None))
         )
-        if not others and self.logged_value:
+        if not against and self.logged_value:
             # The gain is known better than the value, whose own estimate shares the log's luck.
             other = self.logged_value
             centre = other.value + gain.value
             estimate = Interval(centre, centre, centre).spanning(estimate)
-        worst, best = return_bounds(self._logged.data, self._logged.gamma)
-        estimate = estimate.clipped(worst, best)
-        gain = gain.clipped(worst - other.high, best - other.low)
-        name, one_step = "the other policy" if others else _LOG, self._log.longest == 1
-        found = Verdict.of(gain, estimate, other, name, basis, one_step)
+        worst, best = self._bounds
+        estimate, other = estimate.clipped(worst, best), other.clipped(worst, best)
+        possible = gain.clipped(worst - other.high, best - other.low)
+        if possible.low == possible.high and gain.low < gain.high and worst < best:
+            return Verdict("cannot_tell", IMPOSSIBLE)
+        centre = float(np.clip(gain.value, worst - other.value, best - other.value))
+        gain = Interval(centre, centre, centre).spanning(possible)
+        name = "the other policy" if against else _LOG
+        found = Verdict.of(gain, estimate, other, name, basis, self._log.longest == 1)
         if found.verdict == "cannot_tell" and own.final.unsupported.sum() > _UNCHECKED:
-            return self._predicted(own.final, judged)
-        single = None if others else self._single_action(final, own, judged)
-        return replace(found, against=other if others else None, single_action=single)
+            value = float(np.clip(own.final.terms[judged].mean(), worst, best))
+            reason = only_predicted(value, own.final, self._log)
+            return Verdict("cannot_tell", reason, prediction=value)
+        single = None if against else self._single_action(final, own, judged)
+        return replace(found, against=other if against else None, single_action=single)
 
     @cached_property
     def _behaviour(self) -> _Side:
-        _, weights, terms = self._double.behaviour
-        # One estimator on both sides of a gain lets their shared errors cancel.
-        terms = terms if self._estimator is self._double else self._double.logged_values
-        own = Assessment(terms, weights, np.zeros(len(self._log.observations)))
-        return _Side(own, own)
+        return _Side(self._estimator.behaviour, self._estimator.behaviour)
 
-    def _side(self, schedule: Schedule, judged: Array, forward: bool) -> _Side:
-        if not forward or not schedule.earlier:
-            final = self._assess(schedule.final, judged, schedule.unseen)
+    def _side(self, policies: HoldoutPolicies, judged: Array, forward: bool) -> _Side:
+        if not forward or not policies.earlier:
+            final = self._assess(policies.final, judged, policies.unseen)
             return _Side(final, final)
-        parts, left = [], judged
         # Each episode goes to the version that learned from the most, and not from it.
-        for policy, unseen in [*schedule.earlier, (schedule.final, schedule.unseen)]:
+        versions, left, parts = [*policies.earlier, (policies.final, policies.unseen)], judged, []
+        for policy, unseen in versions:
             if (own := left & unseen).any():
                 parts.append((self._assess(policy, own, unseen), own))
             left = left & ~unseen
-        return _Side(Assessment.of_parts(parts), self._assess(schedule.final, judged))
+        return _Side(Assessment.of_parts(parts), self._assess(policies.final, judged))
 
     def _assess(self, policy: Policy, episodes: Array, usable: Array | None = None) -> Assessment:
         usable = np.ones(len(episodes), bool) if usable is None else usable
-        if (key := (id(policy), episodes.tobytes() + usable.tobytes())) not in self._assessed:
-            own = matched(policy, self._log.schema)
-            # The policy is held too, so that no other can take its id.
-            self._assessed[key] = policy, self._estimator.assess(own, episodes, usable)
-        return self._assessed[key][1]
+        return self._estimator.assess(matched(policy, self._log.schema), episodes, usable)
+
+    def _choose_alike(self, one: Policy, other: Policy) -> bool:
+        one, other = (matched(each, self._log.schema) for each in (one, other))
+        choices = self._nuisances.choices
+        return np.array_equal(choices(one), choices(other)) and all(
+            np.array_equal(
+                one.choose(p.observations, p.legal), other.choose(p.observations, p.legal)
+            )
+            for p in self._other_rows()
+        )
 
     def _interval(self, judged: Array, side: _Side, rival: _Side | None) -> Interval:
         """Return the honest interval, stretched to hold that of the final policy itself.
@@ -170,83 +216,39 @@ class LogJudge:
         Earlier versions learned from less, so they tend to be worse. The final one looks too good
         on episodes that it learned from. Its true gain should lie between the two.
         """
-        intervals = []
+        if side is rival:
+            return Interval(0.0, 0.0, 0.0)
+        intervals, units = [], None if self._units is None else self._units[judged]
         for own, other in zip(side, rival or (None, None), strict=True):
-            other = other or Assessment._make(0 * part for part in own)
-            extra = self._estimator.unseen_event(own.weights - other.weights)
-            interval = robust_interval(self._log.by_unit(own.terms - other.terms, judged), extra)
+            other = other or Assessment(*np.zeros((3, 1), np.float32))
+            extra = self._estimator.extra_standard_error_of(own.weights - other.weights)
+            interval = robust_interval(by_unit((own.terms - other.terms)[judged], units), extra)
             intervals.append(interval.widened(own.below + other.above, own.above + other.below))
         return intervals[0].spanning(intervals[1])
 
-    def _why_not(self, side: _Side, name: str) -> str | None:
-        if (share := side.final.unsupported.sum()) > UNTRIED:
-            return (
-                f"{name} does what the log never tried, in {share:.0%} of its decisions: "
-                f"most of all {region(self._log, side.final.unsupported)}. Nothing in the log "
-                "shows what would follow."
-            )
-        if (steps := side.final.effective_steps) < LEAST_EFFECTIVE:
-            return (
-                f"{name} goes where the log seldom went: its value would rest on about "
-                f"{steps:.0f} steps, which is too few for an interval."
-            )
-        return None
-
-    def _predicted(self, own: Assessment, judged: Array) -> Verdict:
-        value = float(own.terms[judged].mean())
-        reason = (
-            f"A model of the log predicts a value of {spelled(value)[0]}. But the policy goes "
-            "where no held-out step can check that model, most of all "
-            f"{region(self._log, own.unsupported)}."
-        )
-        return Verdict("cannot_tell", reason, prediction=value)
-
-    def _rule_reason(self) -> str:
-        log, counts = self._log, np.bincount(self._log.actions)
-        if has_one_favourite(self._logged):
-            return (
-                f"The log chose {log.schema.actions[counts.argmax()]!r} in all but "
-                f"{len(log) - counts.max():,} of its {len(log):,} decisions. That is too few to "
-                "show what acting otherwise would do, or what lies past the situations it reached."
-            )
-        columns = ", ".join(map(repr, deciding_columns(self._log)))
-        rule = f"a fixed rule, which goes by {columns}" if columns else "a fixed rule"
-        return (
-            f"The logged decisions follow {rule}. The log all but never tried another action "
-            "in the same situation, so it cannot show what one would do."
-        )
+    def _why_not(self, found: Assessment, name: str | None) -> str | None:
+        """Without a name it is the logging policy. A checked model gives bounds in their place."""
+        if name is None or isinstance(self._estimator, CheckedModel):
+            return found.doubt and f"{name or 'The logging policy'} {found.doubt}"
+        return why_not(found, name, self._log)
 
     def _single_action(self, final: Policy, own: _Side, judged: Array) -> SingleAction | None:
         """Return the comparison with the best one action, of those that were tried throughout."""
-        logged, data = self._logged, self._logged.data
-        values, weights, _ = self._double.behaviour
-        gains = weights * logged.td_errors(values) / logged.probabilities
-        for action in np.argsort(-np.bincount(data.actions, gains), kind="stable")[:3]:
+        nuisances, data = self._nuisances, self._nuisances.data
+        values, weights, _ = self._double.logging
+        gains = weights * nuisances.td_errors(values) / nuisances.probabilities
+        for action in np.argsort(-np.bincount(data.actions, gains), kind="stable")[:_SINGLES]:
             policy = Always(data.schema, int(action))
-            if untried(logged, logged.choices(policy))[data.state].mean() <= UNTRIED:
+            if untried(nuisances, nuisances.choices(policy))[data.state].mean() <= UNTRIED:
                 found = self._assess(policy, judged)
-                side = _Side(found, found)
-                if self._estimator is not self._double or not self._why_not(side, ""):
-                    value, gain = (self._interval(judged, *p) for p in ((side, None), (own, side)))
-                    own_choices = logged.choices(matched(final, data.schema))
-                    same = np.array_equal(own_choices, logged.choices(policy))
-                    gain = Interval(0.0, 0.0, 0.0) if same else gain
-                    return SingleAction(data.schema.actions[action], value, gain)
+                if not self._why_not(found, "It"):
+                    side = _Side(found, found)
+                    value = self._interval(judged, side, None).clipped(*self._bounds)
+                    gain = self._interval(
+                        judged, side if self._choose_alike(final, policy) else own, side
+                    )
+                    span = self._bounds[1] - self._bounds[0]
+                    return SingleAction(
+                        data.schema.actions[action], value, gain.clipped(-span, span)
+                    )
         return None
-
-
-def _basis(policy: Policy, log: Transitions, judged: Array, forward: bool) -> str:
-    episodes = f"{judged.sum():,} {'decisions' if log.longest == 1 else 'episodes'}"
-    if log.later is not None:
-        episodes = f"the latest {episodes}"
-    if log.person is not None:
-        episodes += f" of {len(np.unique(log.person[log.first_steps][judged])):,} people"
-    if forward:
-        return f"{episodes}, each judging a version that had not learned from it"
-    if isinstance(policy, LinearPolicy) and policy.learned_from:
-        return f"{episodes} that it did not learn from"
-    return f"{episodes}, which flatter it if it was written to suit them"
-
-
-def _judges(schedule: Schedule) -> Array:
-    return np.any([schedule.unseen, *(unseen for _, unseen in schedule.earlier)], axis=0)

@@ -5,20 +5,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from basisforge.estimation.gain import LogJudge
-from basisforge.estimation.holdout import Schedule
+from basisforge.estimation.holdout import HoldoutPolicies
 from basisforge.estimation.verdict import GroupVerdict
 from basisforge.transitions.data import Transitions
 
 
 def group_verdicts(
-    schedules: Sequence[Schedule], log: Transitions, gamma: float, seed: int
+    schedules: Sequence[HoldoutPolicies], log: Transitions, gamma: float, seed: int
 ) -> Iterator[GroupVerdict]:
     """Judge each group as a log of its own: it may differ in its dynamics and in what it tried."""
     if log.group is None or log.log is None:
         return
     for place in np.unique(log.group):
         steps = log.group == place
-        own = (each.select(steps[log.first_steps]) for each in schedules)
+        own = (each.select(np.flatnonzero(steps[log.first_steps])) for each in schedules)
         found = LogJudge(part := log.select(steps), gamma, seed).verdict(*own)
         name = log.log.groups[place]
         yield GroupVerdict(name, part.episodes, found.verdict, found.reason, found.gain)

@@ -12,7 +12,7 @@ from basisforge.foundation.seeds import stream
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.protocol import Policy
 from basisforge.transitions.data import Transitions, check_transitions
-from basisforge.transitions.digests import EpisodeDigests
+from basisforge.transitions.digests import EpisodeDigests, LogPlaces
 
 LEAST_EPISODES, _FOLDS = 5, 4
 
@@ -46,38 +46,56 @@ def split(log: Transitions, seed: int = 0) -> tuple[Transitions, Transitions | N
     return replace(log.select(~held_out), rest=log.rest), log.select(held_out)
 
 
-def earlier_parts(log: Transitions, seed: int) -> list[Transitions]:
-    """Return a random half of the episodes and then half of those, or nothing if they are few."""
+def earlier_parts(log: Transitions, seed: int) -> list[Array]:
+    """Flag the steps of a random half of the units, and of half of those, unless they are few."""
     if log.unit_count < _FOLDS * LEAST_EPISODES:
         return []
     quarters = log.folds(_FOLDS, stream(seed, "held out"))
-    return [log.select(quarters < count) for count in (2, 1)]
+    return [quarters < count for count in (2, 1)]
 
 
-class Schedule(NamedTuple):
+def placed_in(log: Transitions, steps: Array, policy: LinearPolicy) -> LinearPolicy:
+    """Return a policy that learned from these steps, with their places in the whole log."""
+    if not isinstance(record := policy.learned_from, EpisodeDigests):
+        return policy
+    record = record._replace(places=LogPlaces.of(log, policy.schema, steps[log.first_steps]))
+    readable = policy.readable and replace(policy.readable, learned_from=record)
+    return replace(policy, learned_from=record, readable=readable)
+
+
+class HoldoutPolicies(NamedTuple):
     """The policies that stand for one policy, each with the episodes that may judge it."""
 
     final: Policy
     unseen: Array  # the episodes that the final policy did not learn from
     earlier: Sequence[tuple[Policy, Array]]  # learned from fewer, the most first
+    mixed: bool = False  # the log holds episodes that it learned from, and they cannot be told
 
     @classmethod
-    def of(cls, policy: Policy, log: Transitions) -> "Schedule":
+    def of(cls, policy: Policy, log: Transitions) -> "HoldoutPolicies":
+        """The flags go through all of the log's parts."""
+        if (unseen := _unseen(policy, log)) is None:
+            return cls(policy, np.zeros(log.total_episodes, bool), (), True)
         earlier = policy.earlier if isinstance(policy, LinearPolicy) else ()
-        stand_ins = [(each, _unseen(each, log)) for each in earlier]
-        return cls(policy, _unseen(policy, log), stand_ins)
+        found = ((each, _unseen(each, log)) for each in earlier)
+        return cls(policy, unseen, [(each, flags) for each, flags in found if flags is not None])
 
-    def select(self, episodes: Array) -> "Schedule":
+    def select(self, episodes: Array) -> "HoldoutPolicies":
         earlier = [(policy, unseen[episodes]) for policy, unseen in self.earlier]
-        return Schedule(self.final, self.unseen[episodes], earlier)
+        return self._replace(unseen=self.unseen[episodes], earlier=earlier)
+
+    @property
+    def judging(self) -> Array:
+        """Flags the episodes that may judge some version."""
+        return np.any([self.unseen, *(unseen for _, unseen in self.earlier)], axis=0)
 
 
-def _unseen(policy: Policy, log: Transitions) -> Array:
+def _unseen(policy: Policy, log: Transitions) -> Array | None:
     record = policy.learned_from if isinstance(policy, LinearPolicy) else None
     if isinstance(record, EpisodeDigests):
-        return ~record.seen(log, policy.schema)
+        return None if (seen := record.seen(log, policy.schema)) is None else ~seen
     if record is None or record.fingerprint != fingerprint(log):
-        return np.ones(log.episodes, bool)
+        return np.ones(log.total_episodes, bool)
     if record.seed is None:
         return np.zeros(log.episodes, bool)
     return log.folds(_FOLDS, stream(record.seed, "held out"))[log.first_steps] == 0

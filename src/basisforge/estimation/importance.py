@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basisforge.estimation.estimator import Estimator
-from basisforge.estimation.logged import Logged
+from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.foundation.arrays import Array
 from basisforge.policy.protocol import Policy
 from basisforge.transitions.data import Transitions
@@ -47,21 +47,23 @@ def importance_weights(data: Transitions, choices: Array, probabilities: Array) 
 class ImportanceSampling(Estimator):
     """Per-decision, and weighted (Precup, Sutton and Singh, 2000)."""
 
-    def __init__(self, logged: Logged) -> None:
-        self.logged = logged
+    def __init__(self, nuisances: Nuisances) -> None:
+        self.nuisances = nuisances
 
     def __call__(self, policy: Policy) -> Array:
-        return self.weighted_sums(self.weights(policy), self.logged.data.rewards)
+        return self.weighted_sums(self.weights(policy), self.nuisances.data.rewards)
 
     def weights(self, policy: Policy) -> Weights:
-        logged = self.logged
-        return importance_weights(logged.data, logged.choices(policy), logged.probabilities)
+        nuisances = self.nuisances
+        return importance_weights(
+            nuisances.data, nuisances.choices(policy), nuisances.probabilities
+        )
 
     def weighted_sums(self, weights: Weights, values: Array) -> Array:
-        data, discounts = self.logged.data, self.logged.gamma**weights.step
+        data, discounts = self.nuisances.data, self.nuisances.gamma**weights.step
         return data.episodes * np.bincount(data.episode, discounts * weights.share * values)
 
     def extra_standard_error(self, policy: Policy) -> float:
         """Return the error of a mean over only the episodes that follow the policy throughout."""
-        spread = self.logged.data.returns(self.logged.gamma).std()
+        spread = self.nuisances.data.returns(self.nuisances.gamma).std()
         return float(spread / max(self.weights(policy).sample_size, 1) ** 0.5)

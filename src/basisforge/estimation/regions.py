@@ -1,5 +1,7 @@
 """Naming a part of a log in the user's words."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from basisforge.estimation.support import action_tree
@@ -19,7 +21,7 @@ def region(log: Transitions, shares: Array) -> str:
 
     if log.schema.image:
         return "in some images"
-    shown = without_rare_labels(log)
+    shown = without_rare_labels(_with_context(log))
     inputs = table_inputs(shown)
     rows = np.concatenate(
         [_spaced(np.flatnonzero(shares)), _spaced(log.state[shares[log.state] == 0])]
@@ -41,6 +43,14 @@ def region(log: Transitions, shares: Array) -> str:
     return f"where {' and '.join(conditions)}" if conditions else "throughout the log"
 
 
+def _with_context(log: Transitions) -> Transitions:
+    if log.context is None:
+        return log
+    schema = replace(log.schema, columns=(*log.schema.columns, *log.context_columns))
+    seen = np.column_stack([log.observations[:], log.context])
+    return replace(log, schema=schema, observations=seen, rest=None)
+
+
 def _spaced(rows: Array) -> Array:
     return rows[spaced(len(rows), _MOST_ROWS)]
 
@@ -57,6 +67,7 @@ def deciding_columns(log: Transitions) -> list[str]:
     """Return the columns that do most to predict the logged action, the strongest first."""
     if log.schema.image:
         return []
+    log = _with_context(log)
     inputs, steps = table_inputs(log), _spaced(np.arange(len(log)))
     values = apply_layer(inputs, log.observations[log.state[steps]])
     parts = action_tree(values, log.actions[steps], 16).feature_importances_

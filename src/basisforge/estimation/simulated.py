@@ -6,7 +6,7 @@ import numpy as np
 
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.gain import LogJudge
-from basisforge.estimation.logged import horizon_of
+from basisforge.estimation.nuisances.models import horizon_of
 from basisforge.estimation.verdict import Evidence, Verdict
 from basisforge.foundation.intervals import Interval, mean_interval
 from basisforge.foundation.settings import Count, checked

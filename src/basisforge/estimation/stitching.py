@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from basisforge.estimation.estimator import Estimator
-from basisforge.estimation.logged import Logged
+from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.features.bases import table_inputs
 from basisforge.features.layers import apply_layer
 from basisforge.features.rows import NONE
@@ -41,9 +41,10 @@ class Stitching(Estimator):
     The episodes advance together, so that their neighbours are looked up together, and only once.
     """
 
-    def __init__(self, logged: Logged) -> None:
-        self._logged, data, rng = logged, logged.data, logged.rng
-        self._gamma, self._horizon = logged.gamma, logged.horizon
+    def __init__(self, nuisances: Nuisances) -> None:
+        self._nuisances, rng = nuisances, nuisances.stream("stitching")
+        data = nuisances.data
+        self._gamma, self._horizon = nuisances.gamma, nuisances.horizon
         inputs = apply_layer(table_inputs(data), data.observations[:])
         actions = len(data.schema.actions)
         first, points = distinct_rows(inputs)
@@ -67,7 +68,7 @@ class Stitching(Estimator):
         self._starts = data.state[rng.permutation(data.first_steps)[:count]]
 
     def __call__(self, policy: Policy) -> Array:
-        choices = self._logged.choices(policy)
+        choices = self._nuisances.choices(policy)
         t = 0
         used = np.zeros(len(self._stock.tops), np.int64)
         walk = _Walk(self._starts.copy(), np.zeros(len(self._starts)), used)

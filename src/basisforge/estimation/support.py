@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from basisforge.estimation.covariates import standardised, strongest_inputs
+from basisforge.estimation.screening import standardised, strongest_inputs
 from basisforge.features.bases import table_inputs
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import apply_layer

@@ -1,10 +1,13 @@
 """Choosing how a table's columns become numbers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from basisforge.features.layers import CONSTANT, LABEL, MISSING, NUMBER, Inputs
 from basisforge.features.primitives import check_size, sampled_observations
 from basisforge.transitions.data import Transitions
+from basisforge.transitions.schema import Column
 
 # Beyond this many standard deviations a number is an outlier, and moves the values no further.
 _LIMIT = 6.0
@@ -14,9 +17,14 @@ def standardised_inputs(transitions: Transitions, scaled: bool = True) -> Inputs
     """Return inputs that do not depend on the columns' units, or None for images."""
     if transitions.schema.image:
         return None
+    inputs = inputs_for(transitions.schema.columns, sampled_observations(transitions), scaled)
+    check_size(inputs.width)
+    return inputs
+
+
+def inputs_for(known: Sequence[Column], seen: np.ndarray, scaled: bool = True) -> Inputs:
     entries = [(CONSTANT, 0, 0.0, 1.0)]
-    seen = sampled_observations(transitions)
-    for place, (column, values) in enumerate(zip(transitions.schema.columns, seen.T, strict=True)):
+    for place, (column, values) in enumerate(zip(known, seen.T, strict=True)):
         ordered = np.sort(values)
         present = ordered[: ordered.searchsorted(np.nan)]
         if column.kind != "number":
@@ -31,7 +39,6 @@ def standardised_inputs(transitions: Transitions, scaled: bool = True) -> Inputs
             entries.append((NUMBER, place, *_centre_and_scale(present)))
         if len(present) < len(values):
             entries.append((MISSING, place, 0.0, 1.0))
-    check_size(len(entries))
     kind, columns, centre, scale = map(np.array, zip(*entries, strict=True))
     return Inputs(kind, columns, centre, scale, _LIMIT if scaled else np.inf)
 

@@ -14,7 +14,7 @@ from basisforge.foundation.errors import InputError
 from basisforge.foundation.files import atomic
 from basisforge.foundation.version import VERSION
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def open_hdf5(path: str | PathLike[str]) -> h5py.File:

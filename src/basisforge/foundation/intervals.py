@@ -50,6 +50,17 @@ def robust_interval(terms: Array, extra_standard_error: float = 0.0) -> Interval
     return Interval(mean, mean - half, mean + half)
 
 
+def by_unit(terms: Array, units: Array | None) -> Array:
+    """Return independent terms with the same mean, given the unit that each term belongs to.
+
+    Their variance is the cluster-robust one of Liang and Zeger (1986).
+    """
+    if units is None:
+        return terms
+    sums = np.bincount(np.unique_inverse(units)[1], terms - terms.mean())
+    return terms.mean() + sums * len(sums) / len(terms)
+
+
 def spelled(*ends: float) -> list[str]:
     """Return numbers with three digits, or as many more as it takes to tell them apart."""
     largest, gaps = max(map(abs, ends)), np.diff(sorted(set(ends)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisforge.estimation.covariates import input_scores, standardised
+from basisforge.estimation.screening import input_scores, standardised
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import MISSING, NUMBER, Inputs, apply_layer
 from basisforge.features.primitives import features_for

@@ -13,7 +13,8 @@ import numpy as np
 
 from basisforge.estimation.advantage import adjusted, centred_returns
 from basisforge.estimation.double_rl import DoubleRL, Fitted
-from basisforge.estimation.logged import FOLDS, MOST_STEPS, Logged
+from basisforge.estimation.nuisances.folds import FOLDS
+from basisforge.estimation.nuisances.models import MOST_STEPS, Nuisances
 from basisforge.estimation.overlap import UNTRIED
 from basisforge.features.bases import table_inputs
 from basisforge.features.layers import Inputs
@@ -61,33 +62,33 @@ class Safest(NamedTuple, Generic[P]):
 
 def improve(whole: Training, rng: np.random.Generator) -> Improvement:
     """Improve on the log, and then on that policy, for as long as the estimated value rises."""
-    data = whole.transitions.thinned(MOST_STEPS)
-    estimator = DoubleRL(logged := Logged(data, whole.gamma, rng))
-    inputs, chained = table_inputs(data), logged.discounts.any() and data.unit_count > 1
+    data = whole.recorded.thinned(MOST_STEPS)
+    estimator = DoubleRL(nuisances := Nuisances(data, whole.gamma, rng))
+    inputs, chained = table_inputs(data), nuisances.discounts.any() and data.unit_count > 1
 
     def problem_of(returns: Array) -> Training:
-        return adjusted(logged, returns, whole.support, data.min_episodes)
+        return adjusted(nuisances, returns, whole.support, data.min_episodes)
 
     def candidates(returns: Array) -> list[Improvement]:
         problem = problem_of(returns)
-        found = _regressions(problem, inputs, logged, rng)
+        found = _regressions(problem, inputs, nuisances, rng)
         # Only a policy that is followed for several steps can drift, and need a runner-up.
         tries = itertools.islice(found, _TRIES if chained else 1)
         return [Improvement(policy, held_out, problem, estimator) for policy, held_out in tries]
 
     if chained and (counted := _counted(whole)):
-        fitted = estimator.fitted(choices := logged.choices(counted))
-        if estimator.gain(fitted, estimator.behaviour).low > 0:
-            problem = problem_of(centred_returns(logged, fitted.values))
+        fitted = estimator.fitted(choices := nuisances.choices(counted))
+        if estimator.gain(fitted, estimator.logging).low > 0:
+            problem = problem_of(centred_returns(nuisances, fitted.values))
             return Improvement(
                 counted, HeldOut(np.arange(len(data)), choices[data.state]), problem, estimator
             )
-    former, before, earlier = estimator.behaviour, np.full(len(data.observations), -1), None
+    former, before, earlier = estimator.logging, np.full(len(data.observations), -1), None
     for _ in in_time(range(_ROUNDS)):
-        found = candidates(returns := centred_returns(logged, former.values))
+        found = candidates(returns := centred_returns(nuisances, former.values))
         if not chained or seconds_left() < 0:
             return found[0]
-        if np.mean((before != logged.choices(found[0].policy))[data.state]) < _SETTLED:
+        if np.mean((before != nuisances.choices(found[0].policy))[data.state]) < _SETTLED:
             return found[0]
         best, (_, gain, policy, fitted) = _safest_of(found, former)
         if gain.low <= 0:
@@ -96,7 +97,7 @@ def improve(whole: Training, rng: np.random.Generator) -> Improvement:
             # Two rounds that cannot be told apart are averaged, as in POLITEX (Abbasi-Yadkori and
             # others, 2019), which halves their noise.
             return _safest_of(candidates((returns + earlier) / 2), former)[0]
-        former, before, earlier = fitted, logged.choices(policy), returns
+        former, before, earlier = fitted, nuisances.choices(policy), returns
     return best
 
 
@@ -126,30 +127,30 @@ def safest(policies: Iterable[P], former: Fitted, estimator: DoubleRL) -> Safest
     """
     tried = []
     for policy in itertools.islice(policies, _TRIES):
-        fitted = estimator.fitted(choices := estimator.logged.choices(policy))
+        fitted = estimator.fitted(choices := estimator.nuisances.choices(policy))
         gain = estimator.gain(fitted, former)
         supported = bool(estimator.unsupported(choices, fitted.weights).sum() <= UNTRIED)
         tried.append(Safest(supported, gain, policy, fitted))
         scatter = np.std(fitted.terms - former.terms) / len(fitted.terms) ** 0.5
-        unseen = estimator.unseen_event(fitted.weights - former.weights)
+        unseen = estimator.extra_standard_error_of(fitted.weights - former.weights)
         if supported and unseen <= max(scatter, gain.value / 4):
             break
     return max(tried, key=lambda each: (each.supported, each.gain.low))
 
 
 def _regressions(
-    problem: Training, inputs: Inputs, logged: Logged, rng: np.random.Generator
+    problem: Training, inputs: Inputs, nuisances: Nuisances, rng: np.random.Generator
 ) -> Iterator[tuple[LinearPolicy, HeldOut]]:
     """Yield the simplest policy within a standard error of the best, and then the rest by loss."""
     designs = advantage_bases(problem, inputs, rng)
     bases = list({id(design): basis for basis, design in reversed(designs.items())}.values())
     bases.sort(key=list(designs).index)
     kept = problem.transitions.thinning(_MOST_COMPARED)
-    advantages, chosen = _cross_validated(problem, inputs, logged, bases, kept, rng)
+    advantages, chosen = _cross_validated(problem, inputs, nuisances, bases, kept, rng)
     losses = r_losses(problem, kept, advantages)
     data = problem.transitions
-    gains = (chosen == data.actions[kept]) * (data.rewards / logged.probabilities)[kept]
-    scores = gains.mean(axis=1) * len(logged.data) / logged.data.episodes
+    gains = (chosen == data.actions[kept]) * (data.rewards / nuisances.probabilities)[kept]
+    scores = gains.mean(axis=1) * len(nuisances.data) / nuisances.data.episodes
     first = first_near_best(list(-losses), 1.0, np.zeros(len(bases)))
     for place in dict.fromkeys([first, *losses.mean(axis=1).argsort(kind="stable")]):
         tried = [
@@ -171,7 +172,7 @@ def _regressions(
 def _cross_validated(
     problem: Training,
     inputs: Inputs,
-    logged: Logged,
+    nuisances: Nuisances,
     bases: list[Basis],
     kept: Array,
     rng: np.random.Generator,
@@ -179,7 +180,7 @@ def _cross_validated(
     """Return each basis's advantage at each kept step, and its choice there, both out of fold."""
     data = problem.transitions
     steps = np.flatnonzero(kept)
-    folds, seen = logged.folds[data.state], data.observations[data.state[steps]]
+    folds, seen = nuisances.folds[data.state], data.observations[data.state[steps]]
     allowed, taken = problem.allowed[data.state[steps]], data.actions[steps]
     differences = np.zeros((len(bases), len(steps)))
     chosen = np.tile(allowed.argmax(axis=1), (len(bases), 1))

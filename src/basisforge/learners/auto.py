@@ -54,6 +54,7 @@ class Auto(Learner):
 
     name: ClassVar[str] = "auto"
     returns: ClassVar[Literal["either", "card", "dense"]] = "either"
+    takes_censored: ClassVar[bool] = True
     python_budget: ClassVar[int] = 100_000
 
     max_features: Whole | None = None
@@ -115,11 +116,9 @@ class Auto(Learner):
         return replace(found.card, diagnostics=Group(tried=tried))
 
     def for_less_data(self, policy: LinearPolicy) -> Learner:
-        """A card is judged by earlier cards no larger, and a dense policy by dense ones."""
+        """A card is judged by earlier cards, and a dense policy by dense ones."""
         own = {name: getattr(self, name) for name in self.model_fields_set}
-        if isinstance(policy, Card):
-            return DecisionList(**own | {"max_features": policy.size})
-        return _Dense(**own)
+        return DecisionList(**own) if isinstance(policy, Card) else _Dense(**own)
 
     def _both(self, data: Transitions, simulator: Simulator | None) -> tuple[LinearPolicy, Found]:
         whole, rng = self.training(data, simulator), stream(self.seed, "comparison")
@@ -142,7 +141,7 @@ class Auto(Learner):
     def _encoded(
         self, data: Transitions, simulator: Simulator | None, sizes: dict[str, Any]
     ) -> LinearPolicy:
-        policy = LinearEncoder(**shared_options(self), **sizes).learn(data, simulator)
+        policy = LinearEncoder(**shared_options(self), **sizes).learn(data.followed(), simulator)
         return replace(policy, method="encoder")
 
 

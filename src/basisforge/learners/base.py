@@ -70,6 +70,8 @@ class Learner(Settings):
     paper: ClassVar[Mapping[str, Any]] = {}
     # Whether it learns a log's advantages, adjusted for confounding, in place of its values.
     adjusts: ClassVar[bool] = False
+    # Whether `learn` is also given the steps whose next observation is unknown.
+    takes_censored: ClassVar[bool] = False
     python_budget: ClassVar[int] = 400_000
     size_option: ClassVar[str] = "max_features"  # what `--max-features` sets
 
@@ -133,12 +135,14 @@ class Learner(Settings):
         if settings.observe == "state":
             transitions = transitions.with_true_state()
         transitions = without_rare_labels(transitions)
+        takes_all = simulator is None and not transitions.schema.image and self.takes_censored
+        steps = transitions if takes_all else transitions.followed()
         started = now()
         with one_thread(), time_limit(self.seconds), doing("learning"):
             if simulator is not None:
-                policy = settings._learn_in_rounds(transitions, simulator)
+                policy = settings._learn_in_rounds(steps, simulator)
             elif transitions.schema.width:
-                policy = settings.learn(transitions, None)
+                policy = settings.learn(steps, None)
             else:
                 policy = best_single_action(
                     transitions, settings.discount, stream(self.seed, "folds")
@@ -198,7 +202,9 @@ class Learner(Settings):
         support = None
         if self.support or (self.support is None and simulator is None):
             support = estimate_support(transitions, stream(self.seed, "support"), self.support)
-        return Training(transitions, self.discount, support)
+        training = Training(transitions.followed(), self.discount, support)
+        training.recorded = transitions
+        return training
 
     def comparison(self, training: Training, simulator: Simulator | None) -> Comparison:
         """Return what compares this learner's candidates: rollouts, or estimates from the log."""
@@ -215,7 +221,7 @@ class Learner(Settings):
         if not self.adjusts or data.schema.image:
             return comparison_by(DoublyRobust, training, rng)
         found = improve(training, rng)
-        return by_advantages(found.problem, found.estimator.logged, rng)
+        return by_advantages(found.problem, found.estimator.nuisances, rng)
 
     def for_less_data(self, policy: LinearPolicy) -> "Learner":
         """Return the learner of this policy's earlier versions, from parts of its log."""

@@ -30,6 +30,7 @@ class GreedyGrowth(Learner):
 
     paper: ClassVar[Mapping[str, Any]] = {"iterations": 5}
     adjusts: ClassVar[bool] = True
+    takes_censored: ClassVar[bool] = True
     nests: ClassVar[bool]  # whether a discovered feature may be part of a later one
 
     solver: Solver = "lspi"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from basisforge.estimation.double_rl import DoubleRL
-from basisforge.estimation.logged import MOST_STEPS, Logged
+from basisforge.estimation.nuisances.models import MOST_STEPS, Nuisances
 from basisforge.features.lines import Line
 from basisforge.policy.card import Card
 from basisforge.transitions.data import Transitions
@@ -11,8 +11,9 @@ from basisforge.transitions.data import Transitions
 
 def best_single_action(log: Transitions, gamma: float, rng: np.random.Generator) -> Card:
     """Rank the actions by their mean advantage. The later ones serve where the best is illegal."""
-    logged = Logged(data := log.thinned(MOST_STEPS), gamma, rng)
-    errors, weights = logged.td_errors(DoubleRL(logged).behaviour.values), 1 / logged.probabilities
+    nuisances = Nuisances(data := log.thinned(MOST_STEPS), gamma, rng)
+    errors = nuisances.td_errors(DoubleRL(nuisances).logging.values)
+    weights = 1 / nuisances.probabilities
     # One more step of no advantage keeps an action that was lucky once from leading.
     totals = np.bincount(data.actions, weights) * (1 + 1 / np.bincount(data.actions).clip(1))
     ranked = np.argsort(

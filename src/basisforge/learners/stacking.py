@@ -9,8 +9,8 @@ from functools import reduce
 
 import numpy as np
 
-from basisforge.estimation.logged import FOLDS
 from basisforge.estimation.model_fitting import moving_columns
+from basisforge.estimation.nuisances.folds import FOLDS
 from basisforge.features.side_by_side import SideBySide
 from basisforge.foundation.clock import in_time, seconds_left
 from basisforge.foundation.hdf5 import Group
@@ -31,11 +31,11 @@ def with_networks(teaching: Improvement, rng: np.random.Generator) -> Improvemen
     if (
         advantages is None
         or seconds_left() < 0
-        or not _combines_labels(data := estimator.logged.data)
+        or not _combines_labels(data := estimator.nuisances.data)
     ):
         return teaching
-    folds, allowed = estimator.logged.folds[data.state], problem.allowed[data.state[steps]]
-    parts = [data.select(folds != fold) for fold in range(FOLDS)]
+    folds, allowed = estimator.nuisances.folds[data.state], problem.allowed[data.state[steps]]
+    parts = [data.select(folds != fold).followed() for fold in range(FOLDS)]
     networks = [NeuralFittedQ(part, base.gamma, Targets(), rng) for part in parts]
     seen, tried = data.observations[data.state[steps]], []
     for check in in_time(range(_CHECKS)):

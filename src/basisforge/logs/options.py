@@ -43,6 +43,8 @@ class LogOptions(Settings):
     """The only columns that a policy may use, in this order. By default all without a role."""
     ignore: list[str] = []  # noqa: RUF012
     """Columns to leave out."""
+    adjust: list[str] = []  # noqa: RUF012
+    """Columns from before the decision that the estimates use, and the policy does not."""
     categorical: list[str] = []  # noqa: RUF012
     """Columns to take as labels even though they hold numbers."""
     cuts: dict[str, Edges] = {}  # noqa: RUF012
@@ -60,7 +62,7 @@ class LogOptions(Settings):
     future: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The share of the episodes, the latest ones, that only judge and are not learned from."""
     by: str | None = None
-    """A column within each group of which the gain is also given. It may be an ignored one."""
+    """A column within each group of which the gain is also given. It is always adjusted for."""
     missing: list[float] = []  # noqa: RUF012
     """Numbers that stand for a missing reward or observation, such as 9999."""
     blank_reward: Literal["zero", "skip"] | None = None
@@ -74,7 +76,7 @@ class LogOptions(Settings):
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the numbers leave it open."""
     date_format: str | None = None
-    """How `step` spells a time, such as `%d/%m/%Y`, where the dates leave it open."""
+    """How a column spells a time, such as `%d/%m/%Y`, where the dates leave it open."""
     encoding: str = "utf-8"
     """The text encoding of a CSV file."""
     sheet: str | None = None
@@ -90,6 +92,10 @@ class LogOptions(Settings):
     def formerly(self, column: str) -> str | None:
         """Return what a policy's own log took a column for."""
         return None
+
+    def omits(self, column: str) -> bool:
+        """Say whether the user's own list of observations has left a column out."""
+        return self.observations is not None
 
     def passed_over(self) -> list[str]:
         """Return the columns to leave out if they are there."""
@@ -124,6 +130,7 @@ class RememberedOptions(LogOptions):
     """With what a policy remembers of its own log, which holds wherever the names occur again."""
 
     origin: LogOrigin = LogOrigin()
+    from_policy: bool = False  # `observations` are the policy's columns, and not the user's list
 
     def role_names(self, role: str) -> tuple[str, ...]:
         former = None if role in self.columns else self.origin.column_for(role)
@@ -132,6 +139,13 @@ class RememberedOptions(LogOptions):
     def formerly(self, column: str) -> str | None:
         taken = {name_key(name): role for name, role in self.origin.columns.items()}
         return taken.get(name_key(column))
+
+    def omits(self, column: str) -> bool:
+        if self.from_policy:
+            return self.origin.options.get("observations") is not None and (
+                self.formerly(column) or "left out"
+            ).startswith("left out")
+        return super().omits(column)
 
     def passed_over(self) -> list[str]:
         return list(self.origin.options.get("ignore", ()))

@@ -106,7 +106,7 @@ def _already_read(transitions: Transitions, options: LogOptions) -> Transitions:
 
 
 def _named(transitions: Transitions, path: Path | None, options: LogOptions) -> Transitions:
-    given = options.model_dump(mode="json", exclude_unset=True, exclude={"origin"})
+    given = options.model_dump(mode="json", exclude_unset=True, exclude={"origin", "from_policy"})
     origin = transitions.log or LogOrigin()
     origin = replace(origin, name=path.name if path else None, options=given | dict(origin.options))
     return replace(transitions, log=origin, provenance={"source": {"log": origin.name, **given}})

@@ -54,6 +54,10 @@ def read_log_like(
     options = LogOptions(**given)
     labelled = [column.name for column in columns if column.kind == "category"]
     known: dict[str, Any] = {"categorical": [*labelled, *options.categorical]}
-    if only and not options.observations:
+    if from_policy := only and not options.observations:
         known["observations"] = [column.name for column in columns]
-    return as_remembered(lambda each: read_log(source, each, True), origin, options.given() | known)
+
+    def read(each: RememberedOptions) -> Transitions:
+        return read_log(source, each.model_copy(update={"from_policy": from_policy}), True)
+
+    return as_remembered(read, origin, options.given() | known)

@@ -114,7 +114,7 @@ class LinearPolicy(Policy):
             support=self.support and to_tree(self.support),
             readable=self.readable and self.readable.to_tree(),
             log=self.log and vars(self.log),
-            learned_from=self.learned_from and Group(self.learned_from._asdict()),
+            learned_from=self.learned_from and to_tree(self.learned_from),
             earlier=Group({str(place): each.to_tree() for place, each in enumerate(self.earlier)}),
             rules=self.rules,
             added=None,

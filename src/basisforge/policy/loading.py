@@ -17,7 +17,7 @@ from basisforge.policy.card import Card
 from basisforge.policy.card_text import MAX_CHARACTERS, parse
 from basisforge.policy.linear import Format1Split, LinearPolicy
 from basisforge.policy.support import Support
-from basisforge.transitions.digests import EpisodeDigests
+from basisforge.transitions.digests import EpisodeDigests, LogPlaces
 from basisforge.transitions.origin import LogOrigin
 from basisforge.transitions.schema import Schema
 
@@ -79,10 +79,16 @@ def _from_tree(tree: Group) -> LinearPolicy:
     if "log" in tree:
         stored["log"] = LogOrigin(**tree["log"])
     if "learned_from" in tree:
-        record = Format1Split if "fingerprint" in tree["learned_from"] else EpisodeDigests
-        stored["learned_from"] = from_tree(tree["learned_from"], record)
+        stored["learned_from"] = _record(tree["learned_from"])
     kind = Card if isinstance(stored["features"], Lines) else LinearPolicy
     return kind(**stored | ({} if "method" in tree else _from_format_1(tree)))
+
+
+def _record(tree: Group) -> EpisodeDigests | Format1Split:
+    if "fingerprint" in tree:
+        return from_tree(tree, Format1Split)
+    places = from_tree(tree["places"], LogPlaces) if "places" in tree else None
+    return from_tree(Group(tree, places=places), EpisodeDigests)
 
 
 def _from_format_1(tree: Group) -> dict[str, Any]:

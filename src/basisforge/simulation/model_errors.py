@@ -91,8 +91,8 @@ def model_errors(
     """
     if policy.weights.size > _MOST_WEIGHTS:
         raise InputError(f"model errors are limited to policies with {_MOST_WEIGHTS:,} weights")
-    model = LinearModel.fitted(expected(policy, fitted_on))
-    sample = expected(policy, held_out)
+    model = LinearModel.fitted(expected(policy, fitted_on.followed()))
+    sample = expected(policy, held_out.followed())
     features, weights = model.feature_error(sample), policy.weights.ravel()
     return ModelErrors(
         float(sample.size(model.reward_error(sample))),

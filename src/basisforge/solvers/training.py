@@ -31,6 +31,9 @@ class Training:
         """`weights` counts each step so many times, and is for steps that fit in memory."""
         self.weights = weights
         self.transitions, self.schema = transitions, transitions.schema
+        self.recorded = (
+            transitions  # with any steps that no solver can use, for want of a successor
+        )
         self.gamma, self.support = gamma, support
         ties, lows, highs = zip(
             *((tie_tolerance(p.rewards), *return_bounds(p, gamma)) for p in transitions.parts()),

@@ -14,8 +14,10 @@ from gymnasium import Env
 
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.gain import LogJudge
-from basisforge.estimation.logged import MOST_STEPS
+from basisforge.estimation.holdout import placed_in
+from basisforge.estimation.nuisances.models import MOST_STEPS
 from basisforge.estimation.verdict import Verdict
+from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import now, seconds_left, share_of_time, time_limit
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.owned_folder import OwnedFolder
@@ -153,18 +155,21 @@ def _learned_and_judged(
         judge.prepare()
         one_pass = 2 * (now() - started)
         part = _affordable(log, seconds_left() / one_pass - 1, method.seed)
-        left = seconds_left() - (one_pass / 2 if part else one_pass)
+        left = seconds_left() - (one_pass / 2 if part is not None else one_pass)
     with time_limit(left):
-        policy = method.fit(part) if part else learn_from_log(method, log, None, cores, meanwhile)
+        if part is None:
+            policy = learn_from_log(method, log, None, cores, meanwhile)
+        else:
+            policy = placed_in(log, part, method.fit(log.select(part)))
     return policy, verdict_on([policy], judge, None, gamma, method.seed)
 
 
-def _affordable(log: Transitions, passes: float, seed: int) -> Transitions | None:
-    """Where there is no time for three versions, return a part to learn one. The rest judge it."""
+def _affordable(log: Transitions, passes: float, seed: int) -> Array | None:
+    """Where there is no time for three versions, flag a part to learn one. The rest judge it."""
     if passes > 2 or len(log) < 2 * _LEAST_STEPS or log.unit_count < _PARTS:
         return None
     steps = np.clip((passes + 0.5) * min(len(log), MOST_STEPS) / 2, _LEAST_STEPS, len(log) / 2)
-    return log.select(log.folds(_PARTS, stream(seed, "in time")) < _PARTS * steps / len(log))
+    return log.folds(_PARTS, stream(seed, "in time")) < _PARTS * steps / len(log)
 
 
 def _learner(learner: str | Learner, settings: dict[str, Any]) -> Learner:

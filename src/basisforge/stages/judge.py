@@ -10,7 +10,7 @@ from gymnasium import Env
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.gain import LogJudge
 from basisforge.estimation.groups import group_verdicts
-from basisforge.estimation.holdout import Schedule
+from basisforge.estimation.holdout import HoldoutPolicies
 from basisforge.estimation.simulated import simulated_verdict
 from basisforge.estimation.verdict import CardVerdict, Verdict
 from basisforge.foundation.errors import InputError
@@ -91,9 +91,11 @@ def verdict_on(
     """Judge the first policy, against a second if there is one, with its card and its groups."""
 
     @cache
-    def schedule(place: int) -> Schedule:
+    def schedule(place: int) -> HoldoutPolicies:
         assert log_judge is not None
-        return Schedule.of(in_own_terms(judged[place], log_judge.whole.schema), log_judge.whole)
+        return HoldoutPolicies.of(
+            in_own_terms(judged[place], log_judge.whole.schema), log_judge.whole
+        )
 
     def verdict(*places: int) -> Verdict:
         if simulator is not None:
@@ -112,8 +114,9 @@ def verdict_on(
         if card is None or log_judge is None or len(policies) > 1:
             return found
         judged.append(card)
-        own, gives_up = (found, None) if card is judged[0] else (verdict(1), verdict(0, 1).gain)
-        lines = log_judge.lines(cast(Card, in_own_terms(card, log_judge.whole.schema)))
+        place = int(card is not judged[0])
+        own, gives_up = (verdict(1), verdict(0, 1).gain) if place else (found, None)
+        lines = log_judge.lines(cast(Card, schedule(place).final), schedule(place).unseen)
     return replace(
         found, card_verdict=CardVerdict(own.verdict, own.reason, own.gain, gives_up, lines)
     )

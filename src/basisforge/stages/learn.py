@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from basisforge.domains.simulator import Simulator
-from basisforge.estimation.holdout import earlier_parts
+from basisforge.estimation.holdout import earlier_parts, placed_in
+from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import share_of_time, time_limit
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.processes import share_out, side_by_side
@@ -41,9 +42,9 @@ def learn_from_log(
         if not parts:
             return policy
 
-        def again(part: Transitions, share: float) -> LinearPolicy:
+        def again(steps: Array, share: float) -> LinearPolicy:
             with share_of_time(share):
-                return learner.for_less_data(policy).fit(part)
+                return placed_in(log, steps, learner.for_less_data(policy).fit(log.select(steps)))
 
         half, quarter = (
             partial(again, parts[0], 0.6 if cores == 1 else 1),

@@ -24,12 +24,16 @@ class Decisions(NamedTuple):
     probabilities: Array | None = None
     legal: Array | None = None
     next_legal: Array | None = None
+    censored: Array | None = None  # its action and reward are known, but not what followed
+    context: Array | None = None
+    period: Array | None = None
 
 
 def assemble(schema: Schema, rows: Decisions) -> Transitions:
     usable, following = rows.usable, rows.next_observations
     linked = rows.linked & usable & ~rows.terminated
-    if not usable.any():
+    censored = np.zeros(len(usable), bool) if rows.censored is None else rows.censored & usable
+    if not (usable & ~censored).any():
         raise InputError("no row has a successor or ends its episode, so there is no transition")
     # A step that no row follows gets a row of its own for its next observation.
     closing = usable & ~linked
@@ -43,6 +47,7 @@ def assemble(schema: Schema, rows: Decisions) -> Transitions:
     legal = None if rows.legal is None else rows.legal[source]
     if legal is not None:
         legal[added] = True if rows.next_legal is None else rows.next_legal[closing]
+        legal[place[censored] + 1] = legal[place[censored]]
     steps = slice(None) if usable.all() else usable
     last = np.diff(np.cumsum(rows.starts)[steps], append=-1) != 0
     terminated = rows.terminated[steps]
@@ -57,6 +62,9 @@ def assemble(schema: Schema, rows: Decisions) -> Transitions:
         episode=np.cumsum(last) - last,
         probabilities=None if rows.probabilities is None else rows.probabilities[steps],
         legal=legal,
+        censored=None if rows.censored is None else censored[steps],
+        context=None if rows.context is None else rows.context[source],
+        period=None if rows.period is None else rows.period[steps],
     )
 
 

@@ -14,10 +14,13 @@ from basisforge.foundation.hdf5 import Group, loading, save_file
 from basisforge.foundation.seeds import spaced
 from basisforge.transitions.frames import FrameStack, Observations, stacked, take
 from basisforge.transitions.origin import LogOrigin
-from basisforge.transitions.schema import Schema
+from basisforge.transitions.schema import Column, Schema
 
-PER_STEP = "actions rewards terminated truncated episode probabilities person later group".split()
-PER_OBSERVATION = ("observations", "legal", "true_states")
+PER_STEP = (
+    *("actions", "rewards", "terminated", "truncated", "censored", "episode", "probabilities"),
+    *("person", "cluster", "period", "later", "group"),
+)
+PER_OBSERVATION = ("observations", "legal", "true_states", "context")
 _LEAST_KEPT = 100  # episodes
 DEFAULT_GAMMA = 0.99
 MIN_EPISODES = 5  # the usual threshold for a published cell in statistical disclosure control
@@ -68,6 +71,12 @@ class Transitions:
     min_episodes: int = MIN_EPISODES
     # Where these steps are a sample of a file too large to load: its other steps, in chunks.
     rest: "Rest | None" = None
+    # (n,) the record does not show what followed, and the next observation only repeats this one.
+    censored: Array | None = None
+    cluster: Array | None = None  # (n,) the day or other group, where each was given one action
+    period: Array | None = None  # (n,) the decision's day, or another number that grows with time
+    context: Array | None = None  # (m, ...) known before the decision, and hidden from the policy
+    context_columns: tuple[Column, ...] = ()
 
     def __len__(self) -> int:
         return len(self.state)
@@ -82,6 +91,10 @@ class Transitions:
     @property
     def total_steps(self) -> int:
         return len(self) + (self.rest.steps if self.rest else 0)
+
+    @property
+    def total_episodes(self) -> int:
+        return sum(part.episodes for part in self.parts())
 
     @property
     def longest(self) -> int:
@@ -100,6 +113,10 @@ class Transitions:
     def first_steps(self) -> Array:
         """The index of each episode's first step."""
         return np.flatnonzero(np.diff(self.episode, prepend=-1))
+
+    @property
+    def last_steps(self) -> Array:
+        return np.flatnonzero(np.diff(self.episode, append=-1))
 
     @property
     def continued(self) -> Array:
@@ -131,6 +148,18 @@ class Transitions:
             if (rows := getattr(self, name)) is not None:
                 kept[name] = take(rows, used)
         return replace(self, state=state, rest=None, **kept)
+
+    def followed(self) -> "Transitions":
+        """Return the steps whose next observation is known."""
+
+        def known(part: Transitions) -> Transitions:
+            if part.censored is None or not part.censored.any():
+                return part
+            kept = part.select(~part.censored)
+            last = np.diff(kept.episode, append=-1) != 0
+            return replace(kept, truncated=last & ~kept.terminated, censored=None)
+
+        return self if self.censored is None else self.mapped(known)
 
     def thinned(self, steps: int) -> "Transitions":
         """Return about so many steps at most: evenly spaced episodes."""
@@ -169,28 +198,21 @@ class Transitions:
 
     @property
     def units(self) -> Array:
-        """Each step's independent unit, numbered from 0: its person, or else its episode."""
+        """Each step's independent unit, numbered from 0: its cluster, person or episode."""
+        return self.people if self.cluster is None else np.unique_inverse(self.cluster)[1]
+
+    @property
+    def people(self) -> Array:
+        """Each step's person, numbered from 0, or else its episode."""
         return self.episode if self.person is None else np.unique_inverse(self.person)[1]
 
     @property
     def unit_count(self) -> int:
-        return self.episodes if self.person is None else len(np.unique(self.person))
-
-    def by_unit(self, terms: Array, episodes: Array | slice = slice(None)) -> Array:
-        """Return independent terms with the mean of these episodes' own, for an interval.
-
-        Their variance is the cluster-robust one of Liang and Zeger (1986).
-        """
-        terms = terms[episodes]
-        if self.person is None:
-            return terms
-        units = np.unique_inverse(self.person[self.first_steps][episodes])[1]
-        sums = np.bincount(units, terms - terms.mean())
-        return terms.mean() + sums * len(sums) / len(terms)
+        return int(self.units.max()) + 1
 
     def episode_counts(self, groups: Array, count: int) -> Array:
-        """Return how many units have a step in each group, given each step's group or -1."""
-        pairs = np.unique((groups * self.episodes + self.units)[groups >= 0])
+        """Return how many people have a step in each group, given each step's group or -1."""
+        pairs = np.unique((groups * self.episodes + self.people)[groups >= 0])
         return np.bincount(pairs // self.episodes, minlength=count)
 
     def folds(self, count: int, rng: np.random.Generator) -> Array:
@@ -204,7 +226,7 @@ class Transitions:
         """Return these episodes and then those of another sample from the same source."""
         held, parts = len(self.observations), {}
         moved = replace(later, state=later.state + held, episode=later.episode + self.episodes)
-        for name in (*PER_STEP, "state", "true_states"):
+        for name in (*PER_STEP, "state", "true_states", "context"):
             both = getattr(self, name), getattr(moved, name)
             parts[name] = None if any(part is None for part in both) else np.concatenate(both)
         if self.legal is not None or later.legal is not None:
@@ -232,6 +254,7 @@ class Transitions:
         tree = vars(self) | {"rest": None}
         tree["schema"] = self.schema.to_json()
         tree["true_schema"] = self.true_schema and self.true_schema.to_json()
+        tree["context_columns"] = list(map(vars, self.context_columns)) or None
         tree["log"] = self.log and vars(self.log)
         if isinstance(self.observations, FrameStack):
             tree["observations"] = Group(vars(self.observations))
@@ -249,6 +272,7 @@ class Transitions:
         stored = {item.name: tree[item.name] for item in fields(cls) if item.name in tree}
         for name in {"schema", "true_schema"} & set(stored):
             stored[name] = Schema.from_json(stored[name])
+        stored["context_columns"] = tuple(map(Column.from_json, tree.get("context_columns", ())))
         if isinstance(stored["observations"], Group):
             stored["observations"] = FrameStack(**stored["observations"])
         if "min_episodes" not in stored:  # format version 1

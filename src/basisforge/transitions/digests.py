@@ -1,8 +1,8 @@
 """Recognising the episodes that a policy learned from, without keeping them.
 
 A full hash of a short episode could be reversed by trying every row. So each episode leaves only
-its length and a short code, which about one in 64 of all possible episodes matches by chance: a
-Bloom filter with one hash function.
+its length and short codes, which about one in 64 of all possible episodes matches by chance: a
+Bloom filter with one hash function. No code depends on a reward.
 """
 
 import itertools
@@ -10,18 +10,33 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import pdtrc
 
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.compiled import kernel
-from basisforge.foundation.grouping import distinct_rows
 from basisforge.transitions.data import Transitions
-from basisforge.transitions.frames import FrameStack
-from basisforge.transitions.recoding import Recoding, action_costs, label_places
+from basisforge.transitions.hashing import action_hashes, in_order, observation_hashes, rough_hashes
 from basisforge.transitions.schema import Schema
 
 _CODES_AN_EPISODE = 64
-_SURPRISE = 0.001  # how improbable it must be that the matches are all chance
+_SURPRISE = 3.09  # standard errors, which separate logs pass one time in a thousand
+
+
+class LogPlaces(NamedTuple):
+    """Where some episodes stood in a log. They stand there still if it was only added to."""
+
+    episodes: int  # in that log
+    flags: Array  # packed
+    actions: int  # a hash of all its actions, in order
+    observations: int  # and one of its observations
+
+    @classmethod
+    def of(cls, log: Transitions, schema: Schema, flags: Array | None = None) -> "LogPlaces":
+        """`flags` are for the episodes in memory. By default all of the log is meant."""
+        actions, observations = _sequences(log, schema)
+        own = np.ones(len(actions), bool) if flags is None else flags
+        return cls(len(actions), np.packbits(own), in_order(actions), in_order(observations))
+
+    def among(self, episodes: int) -> Array:
+        return np.unpackbits(self.flags, count=episodes).astype(bool)
 
 
 class EpisodeDigests(NamedTuple):
@@ -30,72 +45,95 @@ class EpisodeDigests(NamedTuple):
     lengths: Array  # negative where the episode was cut short, and so may have gone on since
     codes: Array
     repeated: float  # the share of episodes that equal an earlier one
+    # Format version 2 lacks these two, and its codes hold the actions and the rewards.
+    rough: Array | None = None
+    places: LogPlaces | None = None
 
     @classmethod
     def of(cls, data: Transitions) -> "EpisodeDigests":
-        ends = (_whole_episodes(part, data.schema) for part in data.parts())
-        lengths, hashes = map(np.concatenate, zip(*ends, strict=True))
-        repeated = np.count_nonzero(np.diff(np.sort(hashes)) == 0) / len(hashes)
-        hashes = hashes[np.argsort(lengths, kind="stable")]
-        lengths.sort()
-        for _, own, count in _by_length(lengths):
-            hashes[own] = np.sort(hashes[own] % count)
-        narrow = lengths.astype(np.min_scalar_type(-1 - np.abs(lengths).max()))
-        return cls(narrow, hashes.astype(np.min_scalar_type(hashes.max())), float(repeated))
+        lengths, codes, repeated = _coded(data, data.schema)
+        rough = _narrow(np.sort(_rough_codes(data, data.schema, len(codes))))
+        return cls(lengths, codes, repeated, rough, LogPlaces.of(data, data.schema))
 
-    def seen(self, data: Transitions, schema: Schema) -> Array:
-        """Flag the episodes of a log that are among these, or that go on from one that is."""
-        episodes, hashes, entries, stored = self._candidates(data, schema)
-        seen, copies = np.zeros(data.episodes, bool), distinct_rows(entries, hashes)[1]
-        counted = np.zeros(len(episodes), bool)
-        _match(episodes, copies, stored, np.zeros_like(copies), counted, seen)
-        first, found = np.unique(entries[counted], return_index=True, return_counts=True)[1:]
-        stored = stored[counted][first]
-        sample = seen.all() and data.total_steps == np.abs(self.lengths).sum(dtype=int)
-        if sample or np.minimum(stored, found).sum() == len(self.codes):
-            return seen
-        return seen & (not self._chance_explains(np.sum(stored == 1), data.episodes))
+    @property
+    def are_distinct(self) -> bool:
+        """Whether an episode that equals one of these is most likely that very one."""
+        return self.repeated < 1 / _CODES_AN_EPISODE
 
-    def _candidates(self, data: Transitions, schema: Schema) -> tuple[Array, Array, Array, Array]:
-        """Return each episode, and each beginning of one, whose length and code are stored.
+    def seen(self, data: Transitions, schema: Schema) -> Array | None:
+        """Flag the episodes of all of a log's parts that are among these, or go on from one.
 
-        With each go its hash, the first entry that has that length and code, and how many do.
+        Return None if the log holds some of them, and nothing tells which.
         """
-        reached, hashes = data.times + 1, np.tile(_running_hashes(data, schema), 2)
+        if self.places is None or self.rough is None:
+            return self._seen_in_format_2(data, schema)
+        count, (actions, observations) = self.places.episodes, _sequences(data, schema)
+        in_place = in_order(actions[:count]) == self.places.actions
+        seen, new = self.places.among(len(actions)), np.arange(len(actions)) >= count
+        if not in_place or in_order(observations[:count]) != self.places.observations:
+            # Where episodes repeat, to leave out the matches would be to leave out the commonest.
+            matched = self._matched(data, schema) if self.are_distinct else np.zeros_like(seen)
+            if not in_place or matched.sum() > len(self.codes) / 2:
+                seen, new = matched, ~matched
+        if not new.any():
+            return seen
+        codes = _rough_codes(data, schema, len(self.codes))[new]
+        return None if _share_episodes(self.rough, codes) else seen
+
+    def _seen_in_format_2(self, data: Transitions, schema: Schema) -> Array | None:
+        """Where a log matches only in part, the other rows may have had their rewards changed."""
+        if not self.are_distinct:
+            same = np.array_equal(_coded(data, schema, outcomes=True)[1], self.codes)
+            return None if same else np.zeros(data.total_episodes, bool)
+        matched = self._matched(data, schema)
+        whole = matched.sum() >= len(self.codes) or matched.all()
+        return matched if whole or matched.mean() < 4 / _CODES_AN_EPISODE else None
+
+    def _matched(self, data: Transitions, schema: Schema) -> Array:
+        return np.concatenate([self._matched_in(part, schema) for part in data.parts()])
+
+    def _matched_in(self, data: Transitions, schema: Schema) -> Array:
+        """Flag each episode that has a stored length and code, or whose beginning has."""
+        reached = data.times + 1
+        hashes = np.tile(observation_hashes(data, schema, outcomes=self.places is None), 2)
         lengths = np.concatenate([reached * data.terminated, -reached])
         ordered = lengths[order := np.argsort(lengths, kind="stable")]
-        entries, ends = np.zeros((2, len(lengths)), np.int64)
+        matched = np.zeros(data.episodes, bool)
         for length, own, count in _by_length(self.lengths):
             rows = order[slice(*ordered.searchsorted([length, length + 1]))]
-            known, codes = self.codes[own].astype(np.uint64), hashes[rows] % count
-            entries[rows] = own.start + known.searchsorted(codes)
-            ends[rows] = own.start + known.searchsorted(codes, "right")
-        kept = np.flatnonzero(ends > entries)
-        return data.episode[kept % len(data)], hashes[kept], entries[kept], (ends - entries)[kept]
-
-    def _chance_explains(self, matched: int, episodes: int) -> bool:
-        """Say whether a separate log would match as often, as one of a small game would.
-
-        To leave out its matches would be to leave out the commonest episodes, and bias the rest.
-        """
-        if self.repeated < 1 / _CODES_AN_EPISODE:
-            return False
-        changes = (self.codes[1:] != self.codes[:-1]) | (self.lengths[1:] != self.lengths[:-1])
-        twice = np.sum(np.diff(np.flatnonzero(np.r_[True, changes, True])) == 2)
-        # Good and Turing's estimate of the chance of matching a code that was stored only once.
-        chance = 2 * (1 + twice) / len(self.codes)
-        return bool(matched == 0 or pdtrc(matched - 1, episodes * chance) > _SURPRISE)
+            known, codes = self.codes[own], (hashes[rows] % count).astype(self.codes.dtype)
+            found = (
+                known[known.searchsorted(codes).clip(max=len(known) - 1)] == hashes[rows] % count
+            )
+            matched[data.episode[rows[found] % len(data)]] = True
+        return matched
 
 
-@kernel
-def _match(
-    episodes: Array, copies: Array, stored: Array, taken: Array, counted: Array, seen: Array
-) -> None:
-    """A stored episode accounts for one copy of itself, and any further copy is new."""
-    for i in range(len(episodes)):
-        if not seen[episodes[i]] and taken[copies[i]] < stored[i]:
-            seen[episodes[i]] = counted[i] = True
-            taken[copies[i]] += 1
+def _coded(data: Transitions, schema: Schema, outcomes: bool = False) -> tuple[Array, Array, float]:
+    """Return the episodes' lengths and codes, sorted, and the share that repeat another."""
+    ends = (_whole_episodes(part, schema, outcomes) for part in data.parts())
+    lengths, hashes = map(np.concatenate, zip(*ends, strict=True))
+    repeated = np.count_nonzero(np.diff(np.sort(hashes)) == 0) / len(hashes)
+    hashes = hashes[np.argsort(lengths, kind="stable")]
+    lengths.sort()
+    for _, own, count in _by_length(lengths):
+        hashes[own] = np.sort(hashes[own] % count)
+    narrow = lengths.astype(np.min_scalar_type(-1 - np.abs(lengths).max()))
+    return narrow, _narrow(hashes), float(repeated)
+
+
+def _share_episodes(stored: Array, codes: Array) -> bool:
+    """Say whether two samples' counts are closer than independent samples' would be.
+
+    The two-sample U statistic estimates a squared distance, so only shared rows make it negative.
+    """
+    if np.array_equal(stored, np.sort(codes)):
+        return True
+    cells = np.unique_inverse(np.concatenate([stored.astype(np.uint64), codes]))[1]
+    total, new = np.bincount(cells), np.bincount(cells[len(stored) :], minlength=cells.max() + 1)
+    old, odds = total - new, len(codes) / len(stored)
+    distances = old * (old - 1) * odds + new * (new - 1) / odds - 2 * old * new
+    return bool(np.sum(distances / total) < -_SURPRISE * np.sum(2 * (total - 1) / total) ** 0.5)
 
 
 def _by_length(lengths: Array) -> Iterator[tuple[int, slice, np.uint64]]:
@@ -110,45 +148,23 @@ def _by_length(lengths: Array) -> Iterator[tuple[int, slice, np.uint64]]:
         yield length, slice(start, stop), np.uint64(count)
 
 
-def _whole_episodes(data: Transitions, schema: Schema) -> tuple[Array, Array]:
-    last = np.append(data.first_steps[1:], len(data)) - 1
-    lengths = np.bincount(data.episode) * np.where(data.terminated[last], 1, -1)
-    return lengths.astype(np.int32), _running_hashes(data, schema)[last]
+def _whole_episodes(
+    data: Transitions, schema: Schema, outcomes: bool = False
+) -> tuple[Array, Array]:
+    lengths = np.bincount(data.episode) * np.where(data.terminated[data.last_steps], 1, -1)
+    return lengths.astype(np.int32), observation_hashes(data, schema, outcomes)[data.last_steps]
 
 
-def _running_hashes(data: Transitions, schema: Schema) -> Array:
-    """Return a hash of each episode up to each step, as a policy with this schema sees it."""
-    seen = Recoding(data.schema, schema)(data.observations)
-    if isinstance(seen, FrameStack):
-        rows = _combined(_combined(seen.frames)[seen.index])
-    else:
-        rows = _combined(_bits(seen))
-    actions = label_places(data.schema.actions, schema.actions)[data.actions]
-    parts = rows[data.state], actions, _bits(_before_costs(data)), data.times
-    steps = _combined(np.column_stack([part.astype(np.uint64) for part in parts]))
-    totals = steps.cumsum()
-    return _mixed(totals - (totals - steps)[data.first_steps][data.episode])
+def _sequences(data: Transitions, schema: Schema) -> tuple[Array, Array]:
+    found = ((action_hashes(p, schema), _whole_episodes(p, schema)[1]) for p in data.parts())
+    actions, observations = map(np.concatenate, zip(*found, strict=True))
+    return actions, observations
 
 
-def _before_costs(data: Transitions) -> Array:
-    """An episode is the same one, whatever its actions are said to cost."""
-    costs = data.log.options.get("costs", {}) if data.log else {}
-    return data.rewards + action_costs(costs, data.schema.actions)[data.actions]
+def _rough_codes(data: Transitions, schema: Schema, episodes: int) -> Array:
+    hashes = np.concatenate([rough_hashes(part, schema, episodes) for part in data.parts()])
+    return hashes % np.uint64(_CODES_AN_EPISODE * episodes)
 
 
-def _bits(values: Array) -> Array:
-    """Single precision is what survives being saved in another format."""
-    with np.errstate(over="ignore"):
-        return np.where(np.isnan(values), np.inf, values + 0.0).astype(np.float32).view(np.uint32)
-
-
-def _combined(rows: Array) -> Array:
-    factors = _mixed(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
-    return _mixed(np.einsum("ij,j->i", rows, factors, dtype=np.uint64))
-
-
-def _mixed(bits: Array) -> Array:
-    """SplitMix64's mixing function, which no library's upgrade can change."""
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
+def _narrow(codes: Array) -> Array:
+    return codes.astype(np.min_scalar_type(codes.max()))

@@ -16,6 +16,7 @@ class LogOrigin:
     unused_rows: Mapping[str, int] = field(default_factory=dict)  # how many, for each reason
     doubts: Sequence[str] = field(default_factory=list)  # each would make a result wrong
     groups: Sequence[str] = field(default_factory=list)  # of the column that `by` names
+    cluster: str | None = None  # the column each of whose groups was given one action
 
     def check(self) -> None:
         """Refuse to learn from the log, or to judge by it, until each doubt is settled."""

@@ -103,6 +103,14 @@ def with_columns(data: Transitions, columns: tuple[Column, ...]) -> Transitions:
     return data.mapped(lambda d: replace(d, schema=schema, observations=recode(d.observations)))
 
 
+def with_context_columns(data: Transitions, columns: tuple[Column, ...]) -> Transitions:
+    """Return the steps with their context coded as these columns code it."""
+    if data.context is None:
+        return data
+    recode = Recoding(Schema(data.context_columns, ()), Schema(columns, ()))
+    return replace(data, context=recode(data.context)[:], context_columns=columns)
+
+
 def with_actions(data: Transitions, actions: Sequence[Label]) -> Transitions:
     """Return the steps with further actions that were never taken, after their own."""
     own = data.schema.actions
@@ -111,9 +119,13 @@ def with_actions(data: Transitions, actions: Sequence[Label]) -> Transitions:
         raise InputError(f"the log has none of the policy's actions. {choices('', actions)}")
     if not new:
         return data
-    legal = None if data.legal is None else np.pad(data.legal, ((0, 0), (0, len(new))))
     schema = replace(data.schema, actions=(*own, *new), action_names=())
-    return replace(data, schema=schema, legal=legal, rest=None)
+
+    def widened(part: Transitions) -> Transitions:
+        legal = None if part.legal is None else np.pad(part.legal, ((0, 0), (0, len(new))))
+        return replace(part, schema=schema, legal=legal)
+
+    return data.mapped(widened)
 
 
 def without_rare_labels(data: Transitions) -> Transitions:

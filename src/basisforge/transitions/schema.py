@@ -30,6 +30,10 @@ class Column:
     whole: bool = False  # only whole numbers occur
     common: int | None = None  # of very many labels, how many lead and get a feature of their own
 
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Column":
+        return cls(**_with_tuples(stored))
+
     def decode(self, values: Array) -> list[Any]:
         if self.kind != "number":
             return [self.labels[int(code)] if code >= 0 else None for code in values.tolist()]
@@ -79,7 +83,7 @@ class Schema:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
-        columns = tuple(Column(**_with_tuples(column)) for column in stored["columns"])
+        columns = tuple(map(Column.from_json, stored["columns"]))
         return cls(**_with_tuples({**stored, "columns": columns}))
 
 

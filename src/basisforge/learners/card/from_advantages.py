@@ -31,7 +31,11 @@ _SEARCHED = 3.0  # standard errors, which the best of many cards can lead by fro
 
 
 def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> Found:
-    teacher, data, logged = teaching.policy, teaching.problem.transitions, teaching.estimator.logged
+    teacher, data, nuisances = (
+        teaching.policy,
+        teaching.problem.transitions,
+        teaching.estimator.nuisances,
+    )
     seen, legal, steps = (
         data.observations[data.state],
         data.allowed()[data.state],
@@ -42,12 +46,14 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     mistake = smooth.sum() / max(np.count_nonzero(smooth), 1) or -np.std(data.rewards)
     smooth = np.where(allowed, smooth, smooth.min(axis=1, keepdims=True) + mistake)
     everywhere = (np.full(len(data.observations), action) for action in range(legal.shape[1]))
-    never = np.column_stack([untried(logged, each)[data.state] for each in everywhere]) & ~allowed
-    smooth -= (smooth * logged.propensities[data.state]).sum(axis=1, keepdims=True)
+    never = (
+        np.column_stack([untried(nuisances, each)[data.state] for each in everywhere]) & ~allowed
+    )
+    smooth -= (smooth * nuisances.propensities[data.state]).sum(axis=1, keepdims=True)
     robust = smooth.copy()
     robust[steps, data.actions] += (
         data.rewards - smooth[steps, data.actions]
-    ) / logged.probabilities
+    ) / nuisances.probabilities
     error = float(np.std(data.rewards) / len(data) ** 0.5)
     gain = max(smooth.max(axis=1, where=allowed, initial=-np.inf).mean(), error) or 1.0
     smooth, robust = (
@@ -92,7 +98,7 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     )
     card = next(cards)
     supported = never[steps, card.choose(seen, legal)].mean() <= UNTRIED
-    if logged.discounts.any() and data.unit_count > 1:
+    if nuisances.discounts.any() and data.unit_count > 1:
         card, supported = _steady(itertools.chain([card], cards), teaching)
     # The teacher's own scores are of choices that were made out of fold.
     rows, chosen, _ = teaching.held_out
@@ -101,7 +107,7 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     lead = np.bincount(units[rows], gaps)
     better = lead.mean() > 2 * lead.std() / len(lead) ** 0.5 + CLEARLY * len(rows) / len(lead)
     # Cards are scored as the teacher's bases were, so that one figure can show both.
-    gains = (data.rewards / logged.probabilities)[rows] * len(data) / data.episodes
+    gains = (data.rewards / nuisances.probabilities)[rows] * len(data) / data.episodes
     tried = []
     for draft in dict.fromkeys([*path, card.lines]):
         agrees = Card.of(data.schema, draft).choose(seen[rows], legal[rows]) == data.actions[rows]
@@ -116,10 +122,10 @@ def _steady(cards: Iterable[Card], teaching: Improvement) -> tuple[Card, bool]:
     Failing any, return the safest, and say whether the log supports it.
     """
     estimator, tried = teaching.estimator, []
-    bar = safest([teaching.policy], estimator.behaviour, estimator).gain
+    bar = safest([teaching.policy], estimator.logging, estimator).gain
     half = bar.value - bar.low
     for card in itertools.islice(cards, _TRIES):
-        supported, gain, *_ = safest([card], estimator.behaviour, estimator)
+        supported, gain, *_ = safest([card], estimator.logging, estimator)
         known = supported and gain.value - gain.low <= _WIDER * half
         if known and gain.low >= bar.low - half:
             return card, True

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisforge.estimation.covariates import input_scores, standardised
+from basisforge.estimation.screening import input_scores, standardised
 from basisforge.features.bases import table_inputs
 from basisforge.features.layers import apply_layer
 from basisforge.features.primitives import sampled_observations

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from basisforge.estimation.estimator import Estimator
-from basisforge.estimation.logged import Logged
 from basisforge.estimation.model_fitting import ModelFit, can_model
 from basisforge.estimation.model_rollouts import ModelRollouts
+from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.learners.choice.scorers import Scorers
@@ -42,7 +42,7 @@ def comparison_by(kind: type[Estimator], whole: Training, rng: np.random.Generat
         if (held_out := scored.folds(_FOLDS, rng) == 0).all():
             raise InputError("one transition is too few to compare policies on")
         scored, training = scored.select(held_out), training.select(~held_out)
-    return _scored_by(kind(Logged(scored, whole.gamma, rng)), whole, training)  # type: ignore[call-arg]
+    return _scored_by(kind(Nuisances(scored, whole.gamma, rng)), whole, training)  # type: ignore[call-arg]
 
 
 def _scored_by(estimator: Estimator, whole: Training, training: Training) -> Comparison:
@@ -59,16 +59,16 @@ def by_model(whole: Training, rng: np.random.Generator, exact: bool) -> Comparis
     fit = ModelFit(data, whole.gamma, rng)
     if exact and not fit.is_exact:
         return None
-    return _scored_by(ModelRollouts(Logged(data, whole.gamma, rng), fit), whole, training)
+    return _scored_by(ModelRollouts(Nuisances(data, whole.gamma, rng), fit), whole, training)
 
 
-def by_advantages(problem: Training, logged: Logged, rng: np.random.Generator) -> Comparison:
+def by_advantages(problem: Training, nuisances: Nuisances, rng: np.random.Generator) -> Comparison:
     """Learn an adjusted problem's advantages on three quarters of it, and score on the rest."""
     data = problem.transitions
     if (held_out := data.folds(_FOLDS, rng) == 0).all():
         raise InputError("one transition is too few to compare policies on")
     checking = data.select(held_out)
-    gains = (data.rewards / logged.probabilities)[held_out]
+    gains = (data.rewards / nuisances.probabilities)[held_out]
 
     def score(policy: Policy) -> Array:
         chosen = policy.choose(checking.observations, checking.legal)[checking.state]

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.double_rl import DoubleRL
-from basisforge.estimation.logged import Logged
+from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.foundation.clock import in_time, seconds_left, share_of_time
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
@@ -96,7 +96,7 @@ class LinearEncoder(EncoderSettings):
         linear = self.solve(fitting, Encodings(self, data, None).design(choice))
         network = self.teacher(data, len(data), Targets()).best(data, None)
         # Its values always fit more closely, even where it acts far worse, so an estimate decides.
-        value = DoubleRL(Logged(checking.transitions, self.discount, stream(self.seed, "value")))
+        value = DoubleRL(Nuisances(checking.transitions, self.discount, stream(self.seed, "value")))
         return bool(value(network).mean() > value(linear).mean())
 
     def _split(self, sample: Transitions) -> tuple[Training, Training]:

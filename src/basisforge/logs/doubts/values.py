@@ -36,9 +36,11 @@ def miscalibrated(data: Transitions, column: str) -> Iterator[str]:
     assert data.probabilities is not None
     chances, count = data.probabilities, len(data)
     totals = np.bincount(data.actions, 1 / chances) / count
-    gaps, errors = totals - 1, np.sqrt(np.bincount(data.actions, chances**-2.0)) / count
+    # A cluster's rows share one draw, so each of them varies as much as all do together.
+    shared = 1 if data.cluster is None else np.bincount(data.units)[data.units]
+    gaps, errors = totals - 1, np.sqrt(np.bincount(data.actions, shared / chances**2)) / count
     if len(totals) == 2 and chances.max() < 1:  # then both could be taken in every row
-        gaps, errors = np.abs(gaps), np.sqrt(np.sum(1 / chances + 1 / (1 - chances))) / count
+        gaps, errors = np.abs(gaps), np.sqrt(np.sum(shared / chances / (1 - chances))) / count
     if (gaps > np.maximum(_SURE * errors, _OFF)).any():
         yield (
             f"{column!r} cannot be the chance of each row's own action: the actions were not taken "

@@ -9,7 +9,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.logs.options import LogOptions
 from basisforge.logs.tables.episodes import Ordered, end_flags
-from basisforge.logs.tables.numbers import words
+from basisforge.logs.tables.numbers import Numbers, words
 from basisforge.logs.tables.one_step import check_for_people, rows_are_apart
 from basisforge.logs.tables.resets import automatic_resets
 from basisforge.logs.tables.roles import Roles
@@ -19,6 +19,7 @@ from basisforge.transitions.assembly import same_rows
 
 RESET = "only a reset of the environment"
 CROSSING = "the next observation is another episode's first"
+LAST = "only an episode's last observation"
 
 
 class Flow(NamedTuple):
@@ -28,6 +29,7 @@ class Flow(NamedTuple):
     terminated: Array
     linked: Array
     usable: Array
+    censored: Array  # the record does not show what followed
     has_next: bool  # whether the `next_` columns give every row its whole next observation
     notes: list[str]
     unused: dict[str, Array]  # each reason for which a row makes no step
@@ -41,7 +43,7 @@ def flow_of(
     if rows_are_apart(ordered, roles, options, observations):
         every = np.ones(len(table), bool)
         check_for_people(table, roles, options)
-        return Flow(every, every, ~every, every, False, [], {})
+        return Flow(every, every, ~every, every, ~every, False, [], {})
     paired = [i for i, name in enumerate(roles.observed) if name in roles.following]
     others = np.delete(np.arange(len(roles.observed)), paired)
     pairs = paired if len(others) else slice(None)
@@ -75,12 +77,21 @@ def flow_of(
     unused = {
         RESET: resets,
         CROSSING: crossing & ~terminated,
-        "only an episode's last observation": final_state,
-        "the record does not show what followed": ~(terminated | linked | has_next),
+        LAST: final_state,
     }
+    censored = ~(terminated | linked | has_next)
+    unused[LAST] |= censored & _incomplete(table, roles, options, rewards)
     usable = ~np.any(list(unused.values()), axis=0)
     notes = [] if has_next else list(_notes(roles, after_gap))
-    return Flow(starts, terminated, linked, usable, has_next, notes, unused)
+    return Flow(starts, terminated, linked, usable, censored, has_next, notes, unused)
+
+
+def _incomplete(table: Table, roles: Roles, options: LogOptions, rewards: Array) -> Array:
+    """Flag the rows that lack an action, a reward or, where the log has those, a probability."""
+    lacking = np.isnan(rewards) | words(table[roles.special["action"]]).is_null().to_numpy()
+    if column := roles.special.get("action_probability"):
+        lacking |= ~(Numbers(table, options.decimal).read(column).to_numpy() > 0)
+    return lacking
 
 
 def _notes(roles: Roles, after_gap: Array) -> Iterator[str]:

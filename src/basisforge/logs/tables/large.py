@@ -15,6 +15,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.progress import progress
 from basisforge.logs.options import LogOptions
 from basisforge.logs.tables.actions import read_costs
+from basisforge.logs.tables.clusters import with_clusters
 from basisforge.logs.tables.files import open_blocks, streamable_rows
 from basisforge.logs.tables.log import table_log, wanted_names
 from basisforge.logs.tables.pieces import Pieces, unit_keys
@@ -25,6 +26,7 @@ from basisforge.transitions.recoding import (
     in_label_order,
     label_places,
     with_columns,
+    with_context_columns,
 )
 from basisforge.transitions.schema import Label
 from basisforge.transitions.streaming import LARGE
@@ -72,15 +74,17 @@ def _read_alike(pieces: Pieces, options: LogOptions) -> Iterator[Transitions]:
     yield (first := table_log(table, roles, options))
     assert first.log is not None
     columns = first.schema.columns
+    labelled = [c.name for c in (*columns, *first.context_columns) if c.kind == "category"]
     settled = {
         "observations": [column.name for column in columns],
-        "categorical": [*options.categorical, *(c.name for c in columns if c.kind == "category")],
+        "categorical": [*options.categorical, *labelled],
         "bands": first.log.options.get("bands"),
     }
     options = options.model_copy(update=settled)
     for number in progress(range(1, len(pieces)), "reading pieces"):
         table = pieces.table(number, options)
-        yield with_columns(table_log(table, roles, options), columns)
+        part = with_columns(table_log(table, roles, options, like=first.log), columns)
+        yield with_clusters(with_context_columns(part, first.context_columns), first.log.cluster)
 
 
 def _in_actions(actions: tuple[Label, ...], costs: Array, part: Transitions) -> Transitions:

@@ -1,5 +1,6 @@
 """A table of decisions as Transitions."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ from basisforge.logs.tables.actions import (
     read_probabilities,
     with_blank_actions,
 )
+from basisforge.logs.tables.clusters import cluster_column, with_clusters
+from basisforge.logs.tables.context import date_doubts, read_context
 from basisforge.logs.tables.episodes import Ordered, in_order
 from basisforge.logs.tables.files import open_table
 from basisforge.logs.tables.flow import Flow, flow_of
@@ -68,8 +71,13 @@ def kept_as_text(options: LogOptions) -> set[str]:
 
 
 def table_log(
-    table: Table, roles: Roles, options: LogOptions, from_arrays: bool = False
+    table: Table,
+    roles: Roles,
+    options: LogOptions,
+    from_arrays: bool = False,
+    like: LogOrigin | None = None,
 ) -> Transitions:
+    """`like` is how another piece of the same table was read."""
     table = with_blank_actions(table, roles.special["action"], options)
     ordered = in_order(table, roles, options)
     table, special = ordered.table, roles.special
@@ -89,19 +97,34 @@ def table_log(
     )
     if flow.has_next:
         rows = rows._replace(next_observations=seen.following)
+    elif not flow.terminated.all():
+        rows = rows._replace(censored=flow.censored)
+    context = read_context(table, roles, options)
+    rows = rows._replace(context=context.values, period=context.periods)
     rows = _with_choices(rows, table, roles, options, labels)
-    data = assemble(Schema(seen.columns, labels), rows)
+    data = replace(assemble(Schema(seen.columns, labels), rows), context_columns=context.columns)
+    cluster = like.cluster if like else None if from_arrays else cluster_column(data)
+    data = with_clusters(data, cluster)
     data, groups = with_subsets(data, table, flow.usable, roles, options)
     origin = LogOrigin(
         options={"bands": edges} if edges else {},
         columns=roles.describe() | dict.fromkeys(earlier, "observation"),
-        notes=flow.notes,
+        notes=[*flow.notes, *_cluster_notes(data, cluster)],
         unused_rows=_unused_rows(table, flow),
         doubts=_doubts(data, table, flow, roles, options, from_arrays),
         groups=groups,
+        cluster=cluster,
     )
     rewards = data.rewards - read_costs(labels, options)[data.actions]
     return replace(data, rewards=rewards, log=origin)
+
+
+def _cluster_notes(data: Transitions, cluster: str | None) -> Iterator[str]:
+    if cluster:
+        yield (
+            f"The log gave one action to each of {data.unit_count:,} groups of {cluster!r}, so "
+            "each group counts as one trial. That assumes that chance chose each group's action."
+        )
 
 
 def _without_blanks(
@@ -203,4 +226,6 @@ def _doubts(
         doubts += miscalibrated(data, chances)
     if not certain and not options.observations:
         doubts += leaks(data, set(roles.observed) - trusted - roles.following.keys())
+    if not certain:
+        doubts += date_doubts(data, table, flow.usable, roles, options)
     return doubts

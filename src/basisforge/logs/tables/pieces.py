@@ -18,7 +18,6 @@ from basisforge.logs.tables.nested import spread_nested
 from basisforge.logs.tables.roles import Roles, assign_roles
 from basisforge.logs.tables.table import Table, column_names
 
-_RUN = 100  # rows or episodes that stay together, so that what carries over between them shows
 _LEAST_KEYS = 200
 _ROW, _KEY, _PLACE = "\0row", "\0key", "\0place"
 # Gives each row of one block after another a key. Rows with the same key must stay together.
@@ -40,7 +39,7 @@ def unit_keys(head: Block, options: LogOptions) -> Keys | None:
             return None
         return lambda block: _spelled_alike(block.frame.to_series(names.index(unit)))
     if sample and sample.terminated.all():
-        return lambda block: pl.Series((block.first_row + np.arange(len(block.frame))) // _RUN)
+        return lambda block: pl.Series(block.first_row + np.arange(len(block.frame)))
     flagged = {"terminated", "truncated"} & roles.special.keys()
     if sample and flagged and "step" not in roles.special:
         return _EndCounter(roles)
@@ -62,7 +61,7 @@ class _EndCounter:
         ends[table.rows - block.first_row] = np.any(end_flags(table, self._roles), axis=0)
         earlier = self._ended + ends.cumsum() - ends
         self._ended += int(ends.sum())
-        return pl.Series(earlier // _RUN)
+        return pl.Series(earlier)
 
 
 @dataclass

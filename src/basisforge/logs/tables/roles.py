@@ -12,10 +12,18 @@ from basisforge.logs.tables.aliases import fits_role, next_value_columns
 from basisforge.logs.tables.history import is_derived
 from basisforge.logs.tables.numbers import Numbers, words
 from basisforge.logs.tables.table import Table
-from basisforge.logs.tables.times import looks_like_times
+from basisforge.logs.tables.times import holds_dates
+from basisforge.transitions.names import name_key
 
 _ENOUGH_TO_TELL = 50
-HOLDS_TIMES = "it holds dates or times"
+_FEW_BLANKS = 0.01  # of the rows
+HOLDS_TIMES, _UNCHOSEN = "it holds dates or times", "not among the chosen observations"
+ADJUSTED, DATE = "adjusted for, and hidden from the policy", "the decision's time, adjusted for"
+_OWN_TIME = re.compile(r"(decision|action)?(date|day|time|timestamp|datetime|datum)")
+_LATER_TIME = re.compile(
+    r"(?i)(?<![a-z])(end(ed)?|next|exit|last ?seen)(?![a-z])|outcome|reward|result|discharg|death"
+    r"|follow|clos|churn|cancel|conver|respon|resol|complet|finish|return|paid|deliver|updat"
+)
 
 
 @dataclass
@@ -24,11 +32,15 @@ class Roles:
     observed: list[str] = field(default_factory=list)
     following: dict[str, str] = field(default_factory=dict)  # observed column: its `next_` column
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
+    adjusted: list[str] = field(default_factory=list)  # for the estimates, and not for the policy
+    date: str | None = None  # the column that says when each decision was made
 
     def describe(self) -> dict[str, str]:
         """Return what each column was taken for."""
         return (
-            {column: role for role, column in self.special.items()}
+            dict.fromkeys(filter(None, [self.date]), DATE)
+            | {column: role for role, column in self.special.items()}
+            | dict.fromkeys(self.adjusted, ADJUSTED)
             | dict.fromkeys(self.observed, "observation")
             | {column: f"next value of {of}" for of, column in self.following.items()}
             | {column: f"left out: {why}" for column, why in self.left_out.items()}
@@ -40,7 +52,10 @@ def assign_roles(table: Table, options: LogOptions, guess: bool = True) -> Roles
     ignored = {*map(table.named, options.ignore), *map(table.find, options.passed_over())}
     own = [name for name in options.observations or () if not is_derived(table, name)]
     chosen = list(dict.fromkeys(map(table.named, own))) if options.observations else None
-    roles = special_roles(table, options, ignored | set(chosen or ()), guess)
+    adjusted = _adjusted(table, options, ignored, chosen)
+    roles = special_roles(
+        table, options, {*ignored, *(chosen or ()), *map(table.named, options.adjust)}, guess
+    )
     roles.left_out = {n: "ignored" for n in table.frame.columns if n in ignored} | roles.left_out
     if options.bands and (column := roles.special.pop("action_probability", None)):
         roles.left_out[column] = "it is the chance of one amount, and not of a band"
@@ -55,8 +70,50 @@ def assign_roles(table: Table, options: LogOptions, guess: bool = True) -> Roles
     if clash := set(chosen or ()) & set(roles.special.values()):
         raise InputError(f"column {clash.pop()!r} cannot both have a role and be an observation")
     labels = {table.named(name) for name in options.categorical if not is_derived(table, name)}
+    roles.adjusted = [name for name in adjusted if name not in roles.special.values()]
+    roles.left_out = {n: why for n, why in roles.left_out.items() if n not in roles.adjusted}
     _assign_observations(table, roles, chosen, labels)
+    roles.date = _decision_time(table, roles, options)
+    roles.left_out.pop(roles.date or "", None)
     return roles
+
+
+def _adjusted(
+    table: Table, options: LogOptions, ignored: set[str | None], chosen: list[str] | None
+) -> list[str]:
+    """Return the columns of `adjust`, of `by` if it is hidden, and those of a policy's own log."""
+    named, dropped = list(map(table.named, options.adjust)), set(map(table.named, options.ignore))
+    if clash := dropped & set(named):
+        raise InputError(f"column {clash.pop()!r} cannot both be ignored and be adjusted for")
+    named += [
+        n for n in table.frame.columns if options.formerly(n) == ADJUSTED and n not in dropped
+    ]
+    if options.by and ((by := table.named(options.by)) in ignored or chosen is not None):
+        named.append(by)
+    return [name for name in dict.fromkeys(named) if name not in (chosen or ())]
+
+
+def _decision_time(table: Table, roles: Roles, options: LogOptions) -> str | None:
+    """Return the column of the decision's own time. Any other date may come afterwards."""
+    step = roles.special.get("step")
+    if column := roles.special.get("time") or (step if step and holds_dates(table[step]) else None):
+        return column
+    dated = [
+        name
+        for name, why in roles.left_out.items()
+        if why == HOLDS_TIMES
+        or (why == _UNCHOSEN and not options.omits(name) and holds_dates(table[name]))
+    ]
+    named = [name for name in dated if _OWN_TIME.fullmatch(name_key(name))]
+    if named:
+        return min(named, key=lambda name: "da" not in name_key(name))
+    # A date that is empty in many rows records an event, such as a purchase.
+    dated = [
+        n
+        for n in dated
+        if not _LATER_TIME.search(n) and table[n].is_null().sum() < _FEW_BLANKS * len(table)
+    ]
+    return dated[0] if len(dated) == 1 else None
 
 
 def special_roles(
@@ -89,14 +146,14 @@ def special_roles(
 def _assign_observations(
     table: Table, roles: Roles, chosen: list[str] | None, labels: set[str]
 ) -> None:
-    used = {*roles.special.values(), *roles.left_out}
+    used = {*roles.special.values(), *roles.left_out, *roles.adjusted}
     free = [name for name in table.frame.columns if name not in used]
     numbers, found = Numbers(table, None), next_value_columns(table)
     unchosen = found.keys() - set(chosen or ())
     successors = {name: found[name] for name in free if name in unchosen}
     for name in [name for name in free if name not in successors]:
         if chosen is not None:
-            why = None if name in chosen else "not among the chosen observations"
+            why = None if name in chosen else _UNCHOSEN
         elif name in labels:
             why = None
         else:
@@ -120,7 +177,7 @@ def why_useless(table: Table, numbers: Numbers, name: str, episode: str | None) 
         return "it has no name"
     if cells.null_count() == len(cells):
         return "it is empty"
-    if looks_like_times(cells) or _holds_numbered_days(cells):
+    if holds_dates(cells):
         return HOLDS_TIMES
     if cells.dtype.is_integer() and _is_serial_number(table, name, episode):
         return "it only numbers the rows or the episodes"
@@ -132,15 +189,6 @@ def why_useless(table: Table, numbers: Numbers, name: str, episode: str | None) 
     if distinct >= _ENOUGH_TO_TELL and _one_to_one(table, name, episode):
         return "each episode has its own label"
     return None
-
-
-def _holds_numbered_days(cells: pl.Series) -> bool:
-    """Both the name and the values must say so: a spreadsheet's days, 20240131, or Unix time."""
-    if not re.search(r"(?i)date|datum|(^|[\W_])(day|time(stamp)?|at)$", cells.name):
-        return False
-    values = cells.cast(pl.Float64, strict=False)
-    spans = ((3e4, 6e4), (19e6, 21e6), (6e8, 4e9), (6e11, 4e12))
-    return values.count() > 0 and any(values.is_between(*span).all() for span in spans)
 
 
 def _is_serial_number(table: Table, name: str, episode: str | None) -> bool:

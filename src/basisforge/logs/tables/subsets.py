@@ -10,9 +10,9 @@ from basisforge.logs.options import LogOptions
 from basisforge.logs.tables.bands import in_bands, quantile_edges
 from basisforge.logs.tables.episodes import episode_numbers
 from basisforge.logs.tables.numbers import Numbers
-from basisforge.logs.tables.roles import HOLDS_TIMES, Roles
+from basisforge.logs.tables.roles import Roles
 from basisforge.logs.tables.table import Table
-from basisforge.logs.tables.times import looks_like_times, read_steps
+from basisforge.logs.tables.times import read_steps
 from basisforge.logs.tables.values import read_labels
 from basisforge.transitions.data import Transitions
 
@@ -38,15 +38,12 @@ def with_subsets(
 
 
 def _times(table: Table, roles: Roles, options: LogOptions) -> Array:
-    step = roles.special.get("step")
-    dated = [name for name, why in roles.left_out.items() if why == HOLDS_TIMES]
-    dated += [step] if step and (options.one_step or looks_like_times(table[step])) else []
-    if "time" not in roles.special and len(dated) != 1:
+    column = roles.date or (roles.special.get("step") if options.one_step else None)
+    if column is None:
         raise InputError(
             "`future` needs to know when each episode began. Name a column of dates, or of numbers "
             "that grow with time, with `--column time=NAME`."
         )
-    column = roles.special.get("time") or dated[0]
     return read_steps(table, Numbers(table, options.decimal), column, options.date_format)
 
 

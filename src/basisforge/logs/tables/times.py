@@ -1,11 +1,13 @@
 """A `step` column as numbers that order the rows."""
 
 import itertools
+import re
 
 import numpy as np
 import polars as pl
 
 from basisforge.foundation.arrays import Array
+from basisforge.logs.options import LogOptions
 from basisforge.logs.tables.numbers import Numbers, words
 from basisforge.logs.tables.table import Table
 
@@ -28,6 +30,49 @@ _CLOCKS = (
     " %H:%M:%S%.f%#z",
     " %H:%M%#z",
 )
+_MICROSECONDS_A_DAY = 86_400e6
+# The ranges of a spreadsheet's days, of 20240131, and of Unix time in seconds and milliseconds.
+_SPREADSHEET, _DIGITS, _SECONDS, _MILLISECONDS = (3e4, 6e4), (19e6, 21e6), (6e8, 4e9), (6e11, 4e12)
+
+
+def holds_dates(cells: pl.Series) -> bool:
+    return looks_like_times(cells) or _numbered_days(cells) is not None
+
+
+def _numbered_days(cells: pl.Series) -> tuple[float, float] | None:
+    """Return the range in which numbers stand for dates. Both the name and the values must fit."""
+    if not re.search(r"(?i)date|datum|(^|[\W_])(day|time(stamp)?|at)$", cells.name):
+        return None
+    values = cells.cast(pl.Float64, strict=False)
+    spans = _SPREADSHEET, _DIGITS, _SECONDS, _MILLISECONDS
+    return next((each for each in spans if values.count() and values.is_between(*each).all()), None)
+
+
+def read_days(table: Table, column: str, options: LogOptions) -> Array:
+    """Return times in days, and other numbers as they are. An empty cell is NaN."""
+    cells = table[column]
+    present = (words(cells) if cells.dtype == pl.String else cells).is_not_null().to_numpy()
+    days, table = (
+        np.full(len(table), np.nan),
+        table if present.all() else table.take(present.nonzero()[0]),
+    )
+    cells, numbers = table[column], Numbers(table, options.decimal)
+    if cells.dtype == pl.Time:
+        days[present] = cells.to_physical().to_numpy() / 1_000 / _MICROSECONDS_A_DAY
+    elif cells.dtype in (pl.Date, pl.Datetime):
+        local = cells.cast(pl.Datetime) if cells.dtype == pl.Date else cells
+        days[present] = local.dt.replace_time_zone(None).dt.epoch().to_numpy() / _MICROSECONDS_A_DAY
+    elif (span := _numbered_days(cells)) == _DIGITS:
+        digits = cells.cast(pl.Float64).cast(pl.Int64).cast(pl.String)
+        days[present] = digits.str.to_date("%Y%m%d", strict=False).to_physical().to_numpy()
+    elif span or cells.dtype != pl.String or numbers.share(column) > 0.5:
+        unit = 86_400 if span == _SECONDS else 86_400_000 if span == _MILLISECONDS else 1
+        days[present] = read_steps(table, numbers, column, None) / unit
+    else:
+        times = read_steps(table, numbers, column, options.date_format)
+        clock_only = not re.search(r"\d[-/. ]\w+[-/., ]+\d|[A-Za-z]{3}", words(cells)[0])
+        days[present] = times / (1_000 if clock_only else 1) / _MICROSECONDS_A_DAY
+    return days
 
 
 def looks_like_times(cells: pl.Series) -> bool:

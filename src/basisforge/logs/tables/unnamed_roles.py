@@ -49,7 +49,8 @@ def check_for_steps(table: Table, roles: Roles, options: LogOptions, starts: Arr
     """Refuse rows that go back in time within an episode, as in an export with the newest first."""
     if "step" in roles.special or roles.following:
         return
-    for name in (name for name, why in roles.left_out.items() if why == HOLDS_TIMES):
+    dated = [name for name, why in roles.left_out.items() if why == HOLDS_TIMES]
+    for name in filter(None, [None if "time" in roles.special else roles.date, *dated]):
         back = np.zeros(len(table), bool)
         with suppress(InputError):  # dates that cannot be read say nothing about the order
             times = read_steps(table, Numbers(table, None), name, options.date_format)

@@ -1,0 +1,1 @@
+"""The models behind an estimate. They are fitted once for a log, and each predicts out of fold."""
