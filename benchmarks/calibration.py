@@ -1,36 +1,52 @@
-"""How often `fit`'s claims hold: `uv run python benchmarks/calibration.py [LOGS [FIRST_SEED]]`."""
+"""How often the verdict holds on generated problems.
+
+uv run python benchmarks/calibration.py [PROBLEMS [FIRST_SEED]]
+"""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import polars as pl
-from known_logs import PROCESSES
+from drawn_logs import GENERATORS
 
 import basisforge
 
 
-def outcome(name, seed):
-    process = PROCESSES[name]
-    result = basisforge.fit(process.log(seed), process.gamma)
-    truth = process.gain(lambda rows: basisforge.predict(result.policy, rows)["recommended_action"])
-    claim, word = result.verdict.gain, result.verdict.verdict
+def outcome(name, command, seed):
+    problem = GENERATORS[name](seed)
+    options = {"gamma": problem.gamma, **problem.options}
+    if command == "fit":
+        result = basisforge.fit(problem.log, **options)
+        policy, verdict = result.policy, result.verdict
+    else:
+        policy, verdict = problem.rule, basisforge.evaluate(problem.rule, problem.log, **options)
+    truth = problem.gain(lambda rows: basisforge.predict(policy, rows)["recommended_action"])
+    claim, word = verdict.gain, verdict.verdict
+    # The distance from the interval's centre, in half-widths.
+    miss = claim and abs(claim.low + claim.high - 2 * truth) / max(claim.high - claim.low, 1e-9)
+    if claim and miss > 1:
+        print(f"{name} {seed} ({problem.traits}), {command}: {claim} misses {truth:.3g}")
+    right = truth > 0 if word == "better" else truth < 0
     return {
-        "Log": name,
+        "Generator": name,
+        "Command": f"`{command}`",
+        "Problems": 1,
         "Answered": claim is not None,
-        "Interval holds": claim is not None and claim.low - 1e-9 <= truth <= claim.high + 1e-9,
-        "Rightly `better`": word == "better" and truth > 0,
-        "Wrongly `better`": word == "better" and truth <= 0,
-        "Wrongly `worse`": word == "worse" and truth >= 0,
+        "Interval holds": claim is not None and miss <= 1,
+        "Gross misses": claim is not None and miss > 2,
+        "Right claims": word != "cannot_tell" and right,
+        "Wrong claims": word != "cannot_tell" and not right,
     }
 
 
 if __name__ == "__main__":
-    logs, first = map(int, [*sys.argv[1:], *("20", "0")[len(sys.argv) - 1 :]])
-    jobs = [(name, seed) for name in PROCESSES for seed in range(first, first + logs)]
+    problems, first = map(int, [*sys.argv[1:], *("50", "0")[len(sys.argv) - 1 :]])
+    seeds = range(first, first + problems)
+    jobs = [(n, command, s) for n in GENERATORS for command in ("evaluate", "fit") for s in seeds]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         outcomes = pl.DataFrame(list(pool.map(outcome, *zip(*jobs, strict=True))))
-    table = outcomes.group_by("Log", maintain_order=True).sum()
-    total = table.sum().with_columns(Log=pl.lit("All"))
-    for row in [table.columns, ["---"] * table.width, *table.rows(), total.row(0)]:
+    table = outcomes.group_by("Generator", "Command", maintain_order=True).sum()
+    total = ["All", "", *table.sum().row(0)[2:]]
+    for row in [table.columns, ["---"] * table.width, *table.rows(), total]:
         print(f"| {' | '.join(map(str, row))} |")

@@ -140,7 +140,9 @@ class Fleet:
             roles = {"episode": np.arange(episodes), "step": step, "reward": reward.round(3)}
             labels = pl.Series(self.actions).gather(taken)
             rows.append(
-                seen.with_columns(**roles, action=labels, terminated=failed).filter(alive & recorded)
+                seen.with_columns(**roles, action=labels, terminated=failed).filter(
+                    alive & recorded
+                )
             )
             recorded &= ~(sold & (reward < -1.5) & (rng.random(episodes) < 0.4))
         self.log, self.options = pl.concat(rows).sort("episode", "step"), {}

@@ -37,7 +37,7 @@ def test_inspect_gives_the_files_own_counts(command, clinic):
         ended,
         1200 - ended,
     )
-    assert found["transitions"] == len(frame) - (1200 - ended)
+    assert found["transitions"] == len(frame)
     assert found["actions"] == ["high", "low", "none"]
     assert (
         "creatinine"

@@ -8,11 +8,11 @@ import pytest
 
 import basisforge
 from basisforge.domains.enumeration import finite_model
-from basisforge.estimation.screening import input_scores, standardised
 from basisforge.estimation.estimator import ESTIMATORS
 from basisforge.estimation.importance import ImportanceSampling
-from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.estimation.model_rollouts import ModelRollouts
+from basisforge.estimation.nuisances.models import Nuisances
+from basisforge.estimation.screening import input_scores, standardised
 from basisforge.features.lines import Line
 from basisforge.features.lines import Test as LineTest
 from basisforge.policy.card import Card
@@ -52,7 +52,9 @@ def test_an_estimate_is_near_the_exact_value(sample, policy, name, probabilities
 def test_the_effective_sample_size_counts_the_episodes_that_follow_the_policy():
     steps = {"x": 0, "action": [0, 0, 1, 2] * 25, "reward": [1, 1, 0, 0] * 25}
     data = basisforge.read_transitions(pl.DataFrame(steps | {"done": 1, "propensity": 0.5}))
-    weights = ImportanceSampling(Nuisances(data, 1, RNG(0))).weights(basisforge.FixedBasis().fit(data))
+    weights = ImportanceSampling(Nuisances(data, 1, RNG(0))).weights(
+        basisforge.FixedBasis().fit(data)
+    )
     assert weights.sample_size == pytest.approx(50)
 
 

@@ -1,4 +1,4 @@
-"""Verdicts on logs whose truth is known. benchmarks/calibration.py is the whole study."""
+"""Verdicts on logs whose truth is known. benchmarks/calibration.py is the larger study."""
 
 import runpy
 from pathlib import Path
@@ -14,7 +14,7 @@ import basisforge
 from basisforge.features.screening import screened_inputs
 from basisforge.foundation.intervals import Interval, robust_interval
 
-PROCESSES = runpy.run_path(Path(__file__).parents[2] / "benchmarks/known_logs.py")["PROCESSES"]
+PROCESSES = runpy.run_path(Path(__file__).with_name("known_logs.py"))["PROCESSES"]
 RNG = np.random.default_rng
 
 
@@ -37,7 +37,8 @@ def test_fit_finds_a_gain_and_its_interval_holds_the_truth(name):
 def test_where_actions_do_nothing_a_confounded_log_makes_no_claim(name):
     process = PROCESSES[f"{name}, idle"]
     verdict = basisforge.fit(process.log(0), process.gamma).verdict
-    assert (verdict.verdict, verdict.gain.low <= 0 <= verdict.gain.high) == ("cannot_tell", True)
+    assert verdict.verdict == "cannot_tell"
+    assert verdict.gain is None or verdict.gain.low <= 0 <= verdict.gain.high
 
 
 def test_intervals_for_a_fixed_rule_are_centred_on_the_truth_and_as_wide_as_their_scatter():

@@ -7,8 +7,12 @@ import polars as pl
 import pytest
 
 import basisforge
+from basisforge.estimation.gain import LogJudge
+from basisforge.features.lines import Line
+from basisforge.features.lines import Test as LineTest
 from basisforge.learners.card.annealing import Archive, fill_in
 from basisforge.learners.card.cuts import Cuts
+from basisforge.learners.card.exact_tree import TreeSearch
 from basisforge.learners.card.imitation import Worth
 from basisforge.learners.card.moves import CardProposal
 from basisforge.learners.card.situations import Situations
@@ -116,3 +120,54 @@ def test_the_best_card_of_one_number_is_found_with_no_chain_at_all():
     fill_in(archive, CardProposal(cuts, worth, 0.002, 8, False, 0.7))
     assert archive(best := archive.best(0.002)) == pytest.approx(1)
     assert Card.of(schema, best).size == 1
+
+
+def test_two_tests_that_pay_only_together_are_found_among_many_labels():
+    def best(t):
+        return (t["a"] < 50) ^ (t["b"] < 50)
+
+    stores = np.random.default_rng(0).integers(100, size=4_000)
+    log = decisions(best, 0).with_columns(shop=np.char.add("store ", stores.astype(str)))
+    card = basisforge.DecisionList().fit(basisforge.read_transitions(log))
+    chosen = basisforge.predict(card, log)["recommended_action"]
+    assert card.size == 4
+    assert (chosen == 1 * best(log).to_numpy()).mean() > 0.97
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_exact_tree_is_the_best_of_all_trees_of_depth_two(seed):
+    rng = np.random.default_rng(seed)
+    seen, worths = 1.0 * rng.integers(4, size=(200, 3)), rng.normal(size=(200, 3))
+    schema = Schema(tuple(map(Column, "abc")), (0, 1, 2))
+    situations = Situations(Cuts(schema, seen, range(3)), seen, np.ones((200, 3), bool))
+    card = Card.of(schema, TreeSearch(situations).best_card(worths))
+    tests = [column >= cut for column in seen.T for cut in (1, 2, 3)]
+
+    def best_split(rows):
+        return max(worths[rows & t].sum(0).max() + worths[rows & ~t].sum(0).max() for t in tests)
+
+    most = max(best_split(root) + best_split(~root) for root in tests)
+    assert worths[np.arange(200), card.choose(seen)].sum() == pytest.approx(most)
+
+
+def test_pure_noise_seldom_gets_a_line():
+    def noise(seed):
+        log = decisions(lambda t: t["a"] < 0, seed, 1_500)
+        return log.with_columns(reward=np.random.default_rng(seed + 50).normal(size=1_500))
+
+    logs = (basisforge.read_transitions(noise(seed)) for seed in range(10))
+    assert sum(basisforge.DecisionList().fit(log).size > 0 for log in logs) <= 2
+
+
+@pytest.mark.parametrize(("effect", "shown"), [(0.1, False), (1, True)])
+def test_on_its_own_rows_a_lines_gain_must_beat_the_luck_of_a_search(effect, shown):
+    rng = np.random.default_rng(0)
+    x, action = rng.normal(size=4_000), rng.integers(2, size=4_000)
+    log = pl.DataFrame({"x": x, "action": action, "propensity": 0.5, "done": 1})
+    log = log.with_columns(reward=effect * action * np.sign(x) + rng.normal(size=4_000))
+    data = basisforge.read_transitions(log)
+    card = Card.of(data.schema, (Line((LineTest(0, ">=", (0.0,)),), 1), Line((), 0)))
+    judge = LogJudge(data, 1, 0)
+    fresh, own = (judge.lines(card, np.full(4_000, flag))[0].gain for flag in (True, False))
+    assert 0 < fresh.low < effect / 2 < fresh.high
+    assert (own is not None and own.low < fresh.low) == shown

@@ -107,7 +107,7 @@ def test_dataframes_and_minari_give_the_same_transitions(source):
 def test_d3rlpy_lacks_only_the_final_observations():
     expected = read_transitions(TABLE.drop("^next.*$"))
     np.testing.assert_equal(content(read_transitions(FORMATS / "d3rlpy.h5")), content(expected))
-    assert len(expected) == len(TABLE) - ARRAYS["timeouts"].sum()
+    assert (len(expected), expected.censored.sum()) == (len(TABLE), ARRAYS["timeouts"].sum())
 
 
 @pytest.mark.parametrize("form", ["hdf5", "arrow"])

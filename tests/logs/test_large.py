@@ -9,7 +9,7 @@ import pytest
 
 import basisforge
 from basisforge.logs.options import LogOptions
-from basisforge.logs.tables import files, pieces
+from basisforge.logs.tables import files
 from basisforge.logs.tables.large import read_large_table
 from basisforge.stages.learn import learn_from_log
 
@@ -20,7 +20,6 @@ ROWS, LARGE = 6_000, 4_000
 def small_blocks(monkeypatch):
     monkeypatch.setattr(files, "_BLOCK_CHARACTERS", 40_000)
     monkeypatch.setattr(files, "_BLOCK_CELLS", 9_000)
-    monkeypatch.setattr(pieces, "_RUN", 2)
 
 
 def visits(length=4):

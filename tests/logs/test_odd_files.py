@@ -151,7 +151,7 @@ def test_a_vector_environments_resets_are_no_steps(tmp_path, with_next, mode):
     np.savez(
         tmp_path / "log.npz", **{n: x for n, x in arrays.items() if with_next or "next" not in n}
     )
-    data = basisforge.read_transitions(tmp_path / "log.npz")
+    data = basisforge.read_transitions(tmp_path / "log.npz").followed()
     before, after = (
         data.observations[rows[~data.terminated]] for rows in (data.state, data.next_state)
     )
@@ -166,7 +166,7 @@ def test_any_array_that_ends_episodes_counts_and_the_file_may_be_open(tmp_path):
     with h5py.File(tmp_path / "log.h5", "w") as file:
         file.update(arrays | {"episode_terminals": [0, 1, 0, 0, 1]})
         file.flush()
-        assert basisforge.read_transitions(tmp_path / "log.h5").episode.tolist() == [0, 1, 1, 1]
+        assert basisforge.read_transitions(tmp_path / "log.h5").episode.tolist() == [0, 0, 1, 1, 1]
     np.savez(tmp_path / "log.npz", **arrays, episode_ends=[0, 1, 0, 0, 1])
     with pytest.raises(InputError, match="'episode_ends' may mark episodes"):
         basisforge.read_transitions(tmp_path / "log.npz")

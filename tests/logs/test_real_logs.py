@@ -105,6 +105,7 @@ def test_history_stays_within_an_unbroken_run():
         [3, 25, 2, 10, 1],
         [4, None, None, None, None],
         [5, 30, 4, None, None],
+        [6, 5, 5, 30, 4],
         [7, None, None, None, None],
     ]
     assert list(rows[0])[2:] == [
@@ -197,7 +198,7 @@ def test_the_command_and_the_config_take_the_same_options(root, command, workflo
     (other,) = json.loads((tmp_path / "results/figures/e/summary.json").read_text())["logs"]
     assert own["reading"] == other["reading"]
     assert [g["episodes"] for g in own["groups"]] == [g["episodes"] for g in other["groups"]]
-    assert "'date' was left out" in printed.stdout
+    assert "'date' was the decision's time, adjusted for" in printed.stdout
     assert "Within each group of region" in (tmp_path / "results/report.html").read_text()
 
 

@@ -45,12 +45,14 @@ def test_no_step_crosses_episodes_and_short_or_last_steps_are_kept(read):
     data = read(CLEAN)
     assert data.schema.actions == ("high", "low")
     np.testing.assert_equal(
-        data.observations[data.state], [[1500.5, 1], [np.nan, 1], [0.25, 0], [-3, 0]]
+        data.observations[data.state], [[1500.5, 1], [np.nan, 1], [0.25, 0], [-3, 0], [4, 1]]
     )
-    assert data.observations[data.next_state[-1]].tolist() == [4, 1]
-    assert data.episode.tolist() == [0, 0, 1, 2]
-    assert data.terminated.tolist() == [False, True, True, False]
-    assert data.truncated.tolist() == [False, False, False, True]
+    assert data.observations[data.next_state[-2]].tolist() == [4, 1]
+    assert data.episode.tolist() == [0, 0, 1, 2, 2]
+    assert data.terminated.tolist() == [False, True, True, False, False]
+    assert data.truncated.tolist() == data.censored.tolist() == [False] * 4 + [True]
+    assert data.rewards.sum() == 3.25
+    assert data.followed().truncated.tolist() == [False, False, False, True]
 
 
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -171,15 +173,15 @@ def test_a_gap_in_the_steps_is_not_a_transition(read):
     text = "episode,step,x,action,reward,done\n" + "".join(
         f"0,{t},{t},a,1,0\n" for t in (0, 1, 2, 5, 6)
     )
-    data = read(text)
+    data = read(text).followed()
     assert data.observations[data.state].ravel().tolist() == [0, 1, 5]
-    assert len(read(text, gaps="ignore")) == 4
+    assert len(read(text, gaps="ignore").followed()) == 4
 
 
 def test_an_automatic_reset_is_not_a_transition(read):
     data = read(
         "x,action,reward,terminated,truncated\n0,a,1,0,0\n1,a,1,0,1\n7,a,1,0,0\n8,a,1,1,0\n"
-    )
+    ).followed()
     steps = data.observations[data.next_state] - data.observations[data.state]
     assert (data.episodes, steps[~data.terminated].ravel().tolist()) == (2, [1, 1])
 
@@ -246,7 +248,7 @@ def test_rows_that_seem_to_have_an_episode_or_an_order_are_not_joined_as_they_co
     with pytest.raises(InputError, match="row 3, column 'day': '2024-01-02' is earlier"):
         read(PUMPS, ends="truncated", columns=roles)
     data = read(PUMPS, ends="truncated", columns=roles | {"step": "day"})
-    assert data.observations.ravel().tolist() == [1, 2, 3, 1, 2, 3]
+    assert data.observations[data.state].ravel().tolist() == [1, 2, 3, 1, 2, 3]
     assert read(PUMPS, ends="truncated", categorical=["Pump ID"], ignore=["day"]).episodes == 1
 
 

@@ -11,11 +11,12 @@ SEEDS = st.integers(0, 1000)
 
 
 def visits(seed, people, steps=3, digits=4):
+    """`digits` are those of the weight."""
     rng, rows = np.random.default_rng(seed), people * steps
     columns = {"episode": np.arange(rows) // steps, "step": np.arange(rows) % steps}
     columns |= {"age": rng.integers(20, 80, rows), "shop": rng.choice(list("abcde"), rows)}
-    columns |= {"action": rng.integers(2, size=rows), "reward": rng.normal(size=rows).round(digits)}
-    return pl.DataFrame(columns)
+    columns |= {"action": rng.integers(2, size=rows), "reward": rng.normal(size=rows).round(4)}
+    return pl.DataFrame(columns | {"weight": rng.normal(70, 10, rows).round(digits)})
 
 
 def seen(earlier, later, ends="terminated"):
@@ -45,15 +46,17 @@ def test_an_episode_that_has_gone_on_since_is_still_known():
 
 def test_trying_every_row_gives_far_more_false_matches_than_true_ones():
     log = visits(0, 500, 1, 2)
-    guesses = visits(1, 200_000, 1, 2).unique(["age", "shop", "action", "reward"])
+    guesses = visits(1, 200_000, 1, 2).unique(["age", "shop", "weight"])
     assert seen(log, guesses).sum() > 4 * len(log)
 
 
 @pytest.mark.parametrize("rounded", [-1, 0])
 def test_where_episodes_repeat_a_fresh_log_is_new_and_an_extension_counts_once(rounded):
     def game(seed, people):
-        return visits(seed, people, 1).with_columns(
-            pl.col("age") // (20 if rounded else 1), pl.col("reward").round()
+        return (
+            visits(seed, people, 1)
+            .drop("weight")
+            .with_columns(pl.col("age") // (20 if rounded else 1), pl.col("reward").round())
         )
 
     old = game(0, 3000)
@@ -62,3 +65,28 @@ def test_where_episodes_repeat_a_fresh_log_is_new_and_an_extension_counts_once(r
     flags = seen(old, extended)
     assert flags[:3000].all()
     assert flags[3000:].mean() < 0.05
+
+
+@pytest.mark.parametrize("steps", [1, 4])
+@pytest.mark.parametrize(
+    "change",
+    [
+        pl.col("weight").round(1),
+        pl.col("weight") * 2.2,
+        pl.col("reward") * 100,
+        pl.col("reward") * (pl.col("reward") > 0),
+    ],
+    ids=["rounded", "rescaled", "in cents", "another outcome"],
+)
+def test_a_changed_log_is_still_the_training_log_and_what_follows_it_is_new(change, steps):
+    old, new = visits(0, 600, steps), visits(1, 300, steps).with_columns(pl.col("episode") + 600)
+    assert seen(old, old.with_columns(change)).all()
+    flags = seen(old, pl.concat([old, new]).with_columns(change))
+    assert flags[:600].all()
+    assert flags[600:].mean() < 0.06
+
+
+def test_rows_that_were_both_rounded_and_shuffled_are_not_taken_for_new():
+    old = visits(0, 2000, 1).drop("episode", "step")
+    mixed = pl.concat([old, visits(1, 500, 1).drop("episode", "step")]).sort("reward")
+    assert seen(old, mixed.with_columns(pl.col("weight").round(1))) is None

@@ -95,12 +95,12 @@ def _unused_rows(reading: Mapping[str, Any]) -> list[str]:
 
 
 def _left_out(reading: Mapping[str, Any]) -> list[str]:
-    """Name the columns that were left out without the user's asking."""
+    """Name the columns that were left out without the user's asking, or only adjusted for."""
     asked = ("left out: ignored", "left out: not among")
     return [
         _filled(f"Column {name!r} was {taken}.")
         for name, taken in reading["columns"].items()
-        if taken.startswith("left out") and not taken.startswith(asked)
+        if (taken.startswith("left out") and not taken.startswith(asked)) or "adjusted for" in taken
     ]
 
 

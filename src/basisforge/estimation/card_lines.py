@@ -1,9 +1,10 @@
 """What a log shows of each line of a card."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, ndtri_exp
 
 from basisforge.estimation.double_rl import DoubleRL
 from basisforge.estimation.holdout import LEAST_EPISODES
@@ -14,6 +15,7 @@ from basisforge.foundation.intervals import Interval, by_unit, robust_interval
 from basisforge.policy.card import Card
 from basisforge.policy.matching import matched
 from basisforge.transitions.recoding import Recoding, label_places
+from basisforge.transitions.schema import Schema
 
 _TESTS_A_COLUMN = 200  # that a search tries: a hundred cuts, on either side
 
@@ -48,10 +50,17 @@ def line_evidence(card: Card, estimator: DoubleRL, unseen: Array) -> Iterator[Li
         yield LineEvidence(rows, rows / len(data), int(agreed[own].sum()), usual, gain)
 
 
+def search_errors(schema: Schema, tests: int) -> float:
+    """Return the standard errors that luck can give the best of all cards with so many tests.
+
+    This is Bonferroni's bound, over each choice of a test and of an action.
+    """
+    tried = math.log(len(schema.actions)) + tests * math.log(_TESTS_A_COLUMN * schema.width or 1)
+    return float(-ndtri_exp(math.log(0.025) - tried))
+
+
 def _after_search(gain: Interval, card: Card, line: int) -> Interval | None:
-    """Return Bonferroni's interval, over each choice of the action and of the tests so far."""
     tests = sum(len(each.tests) for each in card.lines[: line + 1])
-    tried = len(card.schema.actions) * float(_TESTS_A_COLUMN * card.schema.width) ** tests
-    more = (gain.high - gain.value) * (ndtri(0.025 / tried) / ndtri(0.025) - 1)
+    more = (gain.high - gain.value) * (search_errors(card.schema, tests) / -ndtri(0.025) - 1)
     wide = gain.widened(more, more)
     return wide if wide.low > 0 or wide.high < 0 else None

@@ -71,7 +71,9 @@ def walking_out(nuisances: Nuisances, ratios: Array) -> str | None:
                 values = sign * data.observations[:][:, place]
                 share = _share_past_the_edge(nuisances, values, ratios)
                 # A count of weeks, say, reaches the edge under the logging policy too.
-                if share and share > UNTRIED + _share_past_the_edge(nuisances, values, np.ones(len(data))):
+                if share and share > UNTRIED + _share_past_the_edge(
+                    nuisances, values, np.ones(len(data))
+                ):
                     return (
                         f"takes {data.schema.columns[place].name!r}, step by step, {way} the range "
                         f"in which the log tried its actions, for about {share:.0%} of its "
@@ -83,7 +85,7 @@ def walking_out(nuisances: Nuisances, ratios: Array) -> str | None:
 def _share_past_the_edge(nuisances: Nuisances, values: Array, ratios: Array) -> float:
     """Follow one column as a Markov chain, for as long as the longest episode lasts.
 
-    Its edge is its highest steps. Only if even those rise is there no way back (Foster's criterion).
+    Its edge is its highest steps. If even those rise, there is no way back (Foster's criterion).
     """
     data = nuisances.data
     before = values[data.state]

@@ -64,7 +64,14 @@ class LogJudge:
         self._nuisances = Nuisances(self._log, gamma, stream(seed, "verdict"))
         self._one_step = log.longest == 1 and not self._nuisances.discounts.any()
         self._double = DoubleRL(self._nuisances)
-        self._bounds = return_bounds(self._nuisances.data, gamma)
+
+    @cached_property
+    def _bounds(self) -> tuple[float, float]:
+        """The least and the most that the rewards which are judged can add up to."""
+        if not self._one_step:
+            return return_bounds(self._nuisances.data, self._nuisances.gamma)
+        rewards = self._estimator.behaviour.terms
+        return float(rewards.min()), float(rewards.max())
 
     def _other_rows(self) -> Iterator[Transitions]:
         if self._one_step and not self._kept.all():

@@ -1,3 +1,3 @@
 """The release, which a job can read even in an environment where basisforge is not installed."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

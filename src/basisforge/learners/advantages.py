@@ -5,8 +5,9 @@ predicts held-out episodes about as well as any.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -46,11 +47,19 @@ class HeldOut(NamedTuple):
     advantages: Array | None = None  # of the logged actions
 
 
+class Bases(NamedTuple):
+    """Every basis that was compared, the constant first."""
+
+    advantages: Array  # a row for each, of the logged actions at the held-out steps
+    policy: Callable[[int], LinearPolicy]
+
+
 class Improvement(NamedTuple):
     policy: LinearPolicy  # with the bases that were `tried` among its diagnostics
     held_out: HeldOut
     problem: Training  # the adjusted one that it solves
     estimator: DoubleRL
+    bases: Bases | None = None  # if the policy is one of them
 
 
 class Safest(NamedTuple, Generic[P]):
@@ -74,7 +83,7 @@ def improve(whole: Training, rng: np.random.Generator) -> Improvement:
         found = _regressions(problem, inputs, nuisances, rng)
         # Only a policy that is followed for several steps can drift, and need a runner-up.
         tries = itertools.islice(found, _TRIES if chained else 1)
-        return [Improvement(policy, held_out, problem, estimator) for policy, held_out in tries]
+        return [Improvement(policy, own, problem, estimator, bases) for policy, own, bases in tries]
 
     if chained and (counted := _counted(whole)):
         fitted = estimator.fitted(choices := nuisances.choices(counted))
@@ -140,7 +149,7 @@ def safest(policies: Iterable[P], former: Fitted, estimator: DoubleRL) -> Safest
 
 def _regressions(
     problem: Training, inputs: Inputs, nuisances: Nuisances, rng: np.random.Generator
-) -> Iterator[tuple[LinearPolicy, HeldOut]]:
+) -> Iterator[tuple[LinearPolicy, HeldOut, Bases]]:
     """Yield the simplest policy within a standard error of the best, and then the rest by loss."""
     designs = advantage_bases(problem, inputs, rng)
     bases = list({id(design): basis for basis, design in reversed(designs.items())}.values())
@@ -151,6 +160,7 @@ def _regressions(
     data = problem.transitions
     gains = (chosen == data.actions[kept]) * (data.rewards / nuisances.probabilities)[kept]
     scores = gains.mean(axis=1) * len(nuisances.data) / nuisances.data.episodes
+    every = Bases(advantages, cache(lambda place: _regressed(problem, designs[bases[place]])))
     first = first_near_best(list(-losses), 1.0, np.zeros(len(bases)))
     for place in dict.fromkeys([first, *losses.mean(axis=1).argsort(kind="stable")]):
         tried = [
@@ -164,9 +174,9 @@ def _regressions(
             }
             for basis, score in zip(bases, scores, strict=True)
         ]
-        policy = _regressed(problem, designs[bases[place]])
-        policy = replace(policy, method=bases[place].kind, diagnostics=Group(tried=tried))
-        yield policy, HeldOut(np.flatnonzero(kept), chosen[place], advantages[place])
+        described = {"method": bases[place].kind, "diagnostics": Group(tried=tried)}
+        held_out = HeldOut(np.flatnonzero(kept), chosen[place], advantages[place])
+        yield replace(every.policy(place), **described), held_out, every
 
 
 def _cross_validated(

@@ -27,7 +27,7 @@ _CHECKS, _CACHES_A_CHECK = 6, 3
 
 def with_networks(teaching: Improvement, rng: np.random.Generator) -> Improvement:
     """Each fold's network learns from the others, for as long as its held-out loss is least."""
-    base, (steps, _, advantages), problem, estimator = teaching
+    base, (steps, _, advantages), problem, estimator, _ = teaching
     if (
         advantages is None
         or seconds_left() < 0
@@ -52,7 +52,7 @@ def with_networks(teaching: Improvement, rng: np.random.Generator) -> Improvemen
     if not first_near_best([-r_losses(problem, steps, advantages), -losses], 1.0, np.zeros(2)):
         return teaching
     choices = best_actions(values + base.values(seen), allowed, 0.0)
-    return teaching._replace(policy=_averaged(base, policies), held_out=HeldOut(steps, choices))
+    return Improvement(_averaged(base, policies), HeldOut(steps, choices), problem, estimator)
 
 
 def _combines_labels(data: Transitions) -> bool:

@@ -44,10 +44,10 @@ def _uniform(legal: Array) -> Array:
 
 
 def _calibration(scores: Array, flags: Array, units: Array) -> tuple[Array, Array]:
-    """Return the mean score and the rate of each isotonic block, to interpolate between.
+    """Return the lowest and the highest score of each isotonic block, and its rate at both.
 
-    This is centred isotonic regression (Oron and Flournoy, 2017). One more draw at the overall
-    rate keeps a small block from claiming that the action is certain, or impossible.
+    One more draw at the overall rate keeps a small block from claiming that the action is certain,
+    or impossible.
     """
     if not flags.any():
         return np.zeros(1), np.full(1, 1e-9)
@@ -59,6 +59,5 @@ def _calibration(scores: Array, flags: Array, units: Array) -> tuple[Array, Arra
     rate = flags.mean()
     draw = max(np.sum((hits - rate * counts) ** 2) / (len(flags) * rate * (1 - rate) + 1e-9), 1)
     rates = (found.x[starts] * sizes + draw * rate) / (sizes + draw)
-    return np.add.reduceat(scores[order], starts) / sizes, isotonic_regression(
-        rates, weights=sizes
-    ).x
+    edges = scores[order][np.column_stack([starts, starts + sizes - 1]).ravel()]
+    return edges, isotonic_regression(rates, weights=sizes).x.repeat(2)

@@ -27,7 +27,7 @@ _MOST_INDICES = 3  # outputs of the additive part that the trees may cut
 
 
 class Additive:
-    def __init__(self, covariates: Covariates, targets: Array) -> None:
+    def __init__(self, covariates: Covariates, targets: Array, units: Array) -> None:
         rows = len(targets)
         self._centre = covariates.numbers.mean(axis=0)
         self._effects = [np.zeros((c.max() + 2, targets.shape[1])) for c in covariates.labels.T]
@@ -35,13 +35,14 @@ class Additive:
         design = (covariates.numbers - self._centre).astype(np.float64)
         sizes, axes = np.linalg.eigh(design.T @ design)
         self._weights, left = np.zeros((len(sizes), targets.shape[1])), targets - self._mean
+        shares = sizes.clip(0) * _design_effects(design @ axes, left, units)
         for _ in range(_BACKFITS if self._effects else 1):
             for codes, effects in zip(covariates.labels.T, self._effects, strict=True):
                 left += effects[codes]
                 effects[:] = random_effects(codes, left, len(effects))
                 left -= effects[codes]
             left += design @ self._weights
-            self._weights = axes @ _ridge(sizes.clip(0), axes.T @ (design.T @ left), left)
+            self._weights = axes @ _ridge(sizes.clip(0), shares, axes.T @ (design.T @ left), left)
             left -= design @ self._weights
 
     def __call__(self, covariates: Covariates) -> Array:
@@ -51,13 +52,23 @@ class Additive:
         return values
 
 
-def _ridge(sizes: Array, sums: Array, targets: Array) -> Array:
-    """Return weights on the principal axes, by Golub, Heath and Wahba's (1979) criterion."""
+def _ridge(sizes: Array, shares: Array, sums: Array, targets: Array) -> Array:
+    """Return weights on the principal axes, by Golub, Heath and Wahba's (1979) criterion.
+
+    `shares` are the axes' sizes as they count toward the degrees of freedom.
+    """
     rows = len(targets)
     inverses = 1 / (sizes + rows * _PENALTIES[:, None])
     explained = (inverses * (2 - sizes * inverses)) @ (sums**2).sum(axis=1)
-    spare = (rows - 1 - inverses @ sizes).clip(1e-9)
+    spare = (rows - 1 - inverses @ shares).clip(1e-9)
     return inverses[((np.sum(targets**2) - explained) / spare**2).argmin(), :, None] * sums
+
+
+def _design_effects(design: Array, targets: Array, units: Array) -> Array:
+    """Return how many times noisier each weight is than with independent rows (Pan, 2001)."""
+    scores = design * targets[:, [targets.var(axis=0).argmax()]]
+    sums = memberships(units[:, None], units.max() + 1).T @ scores
+    return (np.sum(sums**2, axis=0) / np.sum(scores**2, axis=0).clip(1e-300)).clip(1)
 
 
 def random_effects(codes: Array, targets: Array, labels: int) -> Array:
@@ -101,7 +112,7 @@ class Regression:
             return
         self._unit = np.abs(targets).max() or 1.0  # squares of huge rewards would overflow
         targets = targets / self._unit
-        self._additive = Additive(covariates, targets)
+        self._additive = Additive(covariates, targets, units)
         fitted = self._additive(covariates)
         self._ranking = Ranking(fitted[:, :_MOST_INDICES])
         inputs = self._inputs(covariates, fitted)

@@ -11,56 +11,42 @@ from random import Random
 
 import numpy as np
 
+from basisforge.estimation.card_lines import search_errors
 from basisforge.estimation.overlap import UNTRIED, untried
 from basisforge.features.lines import size_of
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import share_of_time
 from basisforge.learners.advantages import Improvement, safest
 from basisforge.learners.card.annealing import Archive, anneal, bare_cards, fill_in, plainest
+from basisforge.learners.card.effects import stacked_advantages
+from basisforge.learners.card.exact_tree import TreeSearch
 from basisforge.learners.card.imitation import Draft, Worth
 from basisforge.learners.card.moves import CardProposal
 from basisforge.learners.card.situations import Situations
-from basisforge.learners.card.teaching import CLEARLY, COST, UNSUPPORTED, Found, cuts_for, regrets
+from basisforge.learners.card.teaching import CLEARLY, COST, UNSUPPORTED, Found, cuts_for
 from basisforge.learners.choice.scorers import first_near_best
 from basisforge.policy.card import Card
 
 _PROPOSALS, _WORK = (120, 600), 3e7  # the least and the most; rows times proposals
 _SPARED = 0.25  # of the teacher's gain, which a smaller card may give up
 _TRIES, _WIDER = 3, 3  # cards; and times the width of the teacher's interval
-_SEARCHED = 3.0  # standard errors, which the best of many cards can lead by from luck alone
+_CLEAR = 2.0  # standard errors, by which the scores must favour a larger card
 
 
 def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> Found:
-    teacher, data, nuisances = (
-        teaching.policy,
-        teaching.problem.transitions,
-        teaching.estimator.nuisances,
-    )
-    seen, legal, steps = (
-        data.observations[data.state],
-        data.allowed()[data.state],
-        np.arange(len(data)),
-    )
-    smooth, allowed = regrets(teacher, seen, legal)
-    # Where the teacher has too few steps to go by, an action is one usual mistake below the rest.
-    mistake = smooth.sum() / max(np.count_nonzero(smooth), 1) or -np.std(data.rewards)
-    smooth = np.where(allowed, smooth, smooth.min(axis=1, keepdims=True) + mistake)
+    teacher, data = teaching.policy, teaching.problem.transitions
+    nuisances, steps, units = teaching.estimator.nuisances, np.arange(len(data)), data.units
+    seen, legal = data.observations[data.state], data.allowed()[data.state]
+    allowed = teacher.allowed(seen, legal)
     everywhere = (np.full(len(data.observations), action) for action in range(legal.shape[1]))
-    never = (
-        np.column_stack([untried(nuisances, each)[data.state] for each in everywhere]) & ~allowed
-    )
-    smooth -= (smooth * nuisances.propensities[data.state]).sum(axis=1, keepdims=True)
-    robust = smooth.copy()
-    robust[steps, data.actions] += (
-        data.rewards - smooth[steps, data.actions]
-    ) / nuisances.probabilities
-    error = float(np.std(data.rewards) / len(data) ** 0.5)
-    gain = max(smooth.max(axis=1, where=allowed, initial=-np.inf).mean(), error) or 1.0
-    smooth, robust = (
-        np.where(never, -UNSUPPORTED * gain, each) / gain for each in (smooth, robust)
-    )
-    cuts, units = cuts_for(data, [smooth, robust]), data.units
-    situations = Situations(cuts, seen, legal)
+    never = np.column_stack([untried(nuisances, each)[data.state] for each in everywhere])
+    never &= ~allowed
+    smooth, robust, error = _worths(teaching, teacher.values(seen), allowed, never)
+    situations = Situations(cuts := cuts_for(data, [smooth, robust]), seen, legal)
+    trees = TreeSearch(situations)
+    if teaching.bases:
+        values = stacked_advantages(teaching, teaching.bases, trees)
+        smooth, robust, error = _worths(teaching, values, allowed, never)
 
     @cache
     def terms(draft: Draft) -> Array:
@@ -71,6 +57,8 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
         archive = Archive(worth := Worth(situations, worths / len(data)))
         proposal = CardProposal(cuts, worth, cost, max_size, data.legal is not None, 0.7)
         proposals = int(np.clip(_WORK / len(data) / len(cuts.columns) ** 0.5, *_PROPOSALS))
+        if size_of(tree := proposal.tidied(list(trees.best_card(worths)))) <= max_size:
+            starts = [*starts, tree]
         with share_of_time(0.4):
             anneal(archive, proposal, max(starts, key=archive), cost, proposals, rng)
         fill_in(archive, proposal)
@@ -80,13 +68,12 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     path = [draft for draft in taught.path() if size_of(draft) <= size_of(taught.best(COST))]
     # The teacher has passed a sharper test than the scores give, so most of its gain is kept.
     least = next(i for i, draft in enumerate(path) if taught(draft) >= taught(path[-1]) - _SPARED)
-    place = least + first_near_best(
-        list(map(terms, path[least:])), 1.0, np.zeros(len(path) - least)
-    )
-    preferred = taught.path()[place:]
+    larger = list(map(terms, path[least:]))
+    preferred = taught.path()[least + first_near_best(larger, _CLEAR, np.zeros(len(larger))) :]
     # The scores themselves may show what the teacher missed, if they do so beyond their own noise.
-    direct = search(robust, error / gain + COST, [path[place]]).best(error / gain + COST)
-    if first_near_best([terms(path[place]), terms(direct)], _SEARCHED, np.zeros(2)):
+    direct = search(robust, error + COST, preferred[:1]).best(error + COST)
+    luck = search_errors(data.schema, size_of(direct))
+    if first_near_best([terms(preferred[0]), terms(direct)], luck, np.zeros(2)):
         preferred.insert(0, direct)
     cards = (
         Card.of(
@@ -113,6 +100,28 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
         agrees = Card.of(data.schema, draft).choose(seen[rows], legal[rows]) == data.actions[rows]
         tried.append((size_of(draft), float(np.mean(gains * agrees))))
     return Found(card, tried, bool(better or not supported))
+
+
+def _worths(
+    teaching: Improvement, values: Array, allowed: Array, never: Array
+) -> tuple[Array, Array, float]:
+    """Return each action's advantage, its doubly robust score, and the standard error of a mean.
+
+    All are shares of the most that the advantages promise.
+    """
+    data, nuisances = teaching.problem.transitions, teaching.estimator.nuisances
+    taken = np.arange(len(data)), data.actions
+    smooth = allowed * (values - values.max(axis=1, where=allowed, initial=-np.inf, keepdims=True))
+    # Where the teacher has too few steps to go by, an action is one usual mistake below the rest.
+    mistake = smooth.sum() / max(np.count_nonzero(smooth), 1) or -np.std(data.rewards)
+    smooth = np.where(allowed, smooth, smooth.min(axis=1, keepdims=True) + mistake)
+    smooth -= (smooth * nuisances.propensities[data.state]).sum(axis=1, keepdims=True)
+    robust = smooth.copy()
+    robust[taken] += (data.rewards - smooth[taken]) / nuisances.probabilities
+    error = float(np.std(data.rewards) / len(data) ** 0.5)
+    gain = max(smooth.max(axis=1, where=allowed, initial=-np.inf).mean(), error) or 1.0
+    smooth, robust = (np.where(never, -UNSUPPORTED, each / gain) for each in (smooth, robust))
+    return smooth, robust, error / gain
 
 
 def _steady(cards: Iterable[Card], teaching: Improvement) -> tuple[Card, bool]:
