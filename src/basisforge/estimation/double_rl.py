@@ -75,14 +75,24 @@ class DoubleRL(Estimator):
     def assess(self, policy: Policy, episodes: Array, usable: Array) -> Assessment:
         """Return the estimate after its checks. Every `usable` episode gets a term."""
         nuisances, choices = self.nuisances, self.nuisances.choices(policy)
-        fitted, stretch, doubt = self.fitted(choices, usable), Stretch(), None
-        if nuisances.discounts.any() and not self._table:
+        fitted, stretch = self.fitted(choices, usable), Stretch()
+        if self._smooths:
             fitted, stretch = self._refined(choices, fitted, usable)
-            doubt = walking_out(nuisances, self._ratios(choices)) or extrapolation(fitted.weights)
         stretch = stretch.joined(self._against_whole_episodes(choices, fitted, usable))
-        doubt = doubt or lost_to_follow_up(nuisances, fitted.weights)
         unsupported = self.unsupported(choices, fitted.weights, usable)
+        doubt = self.doubt(choices, fitted.weights)
         return Assessment(fitted.terms, fitted.weights, unsupported, *stretch, doubt)
+
+    def doubt(self, choices: Array, weights: Array) -> str | None:
+        """Say how a policy goes beyond the log, if it does."""
+        leaves = self._smooths and (
+            walking_out(self.nuisances, self._ratios(choices)) or extrapolation(weights)
+        )
+        return leaves or lost_to_follow_up(self.nuisances, weights)
+
+    @property
+    def _smooths(self) -> bool:
+        return bool(self.nuisances.discounts.any()) and not self._table
 
     def _refined(self, choices: Array, fitted: Fitted, usable: Array) -> tuple[Fitted, Stretch]:
         """Lepski's method (Su, Srinath and Krishnamurthy, 2020), by which resolutions must agree.

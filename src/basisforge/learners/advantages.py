@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,10 +33,10 @@ from basisforge.solvers.recipes import Design
 from basisforge.solvers.regression import regression
 from basisforge.solvers.training import Training
 
-_ROUNDS, _TRIES, _MOST_COMPARED = 4, 3, 30_000
+_ROUNDS = 4
+_MOST_COMPARED = 30_000  # steps, on which bases are cross-validated
 _STEPS_A_CELL = 100
 _SETTLED = 0.02  # of the decisions
-P = TypeVar("P", bound=LinearPolicy)
 
 
 class HeldOut(NamedTuple):
@@ -59,13 +59,17 @@ class Improvement(NamedTuple):
     held_out: HeldOut
     problem: Training  # the adjusted one that it solves
     estimator: DoubleRL
-    bases: Bases | None = None  # if the policy is one of them
+    bases: Bases | None = None  # for a log of one step
 
 
-class Safest(NamedTuple, Generic[P]):
-    supported: bool
+class Safety(NamedTuple):
+    """What the log shows of following a policy throughout, in place of a former one."""
+
+    supported: bool  # so that a verdict would not refuse it
+    # The gain's lower end, if the weightiest step had the worst luck in place of the best. This is
+    # the range term of Bernstein's bound, which a rare disaster needs.
+    bound: float
     gain: Interval
-    policy: P
     fitted: Fitted
 
 
@@ -78,12 +82,11 @@ def improve(whole: Training, rng: np.random.Generator) -> Improvement:
     def problem_of(returns: Array) -> Training:
         return adjusted(nuisances, returns, whole.support, data.min_episodes)
 
-    def candidates(returns: Array) -> list[Improvement]:
+    def candidates(returns: Array) -> Iterator[Improvement]:
         problem = problem_of(returns)
-        found = _regressions(problem, inputs, nuisances, rng)
-        # Only a policy that is followed for several steps can drift, and need a runner-up.
-        tries = itertools.islice(found, _TRIES if chained else 1)
-        return [Improvement(policy, own, problem, estimator, bases) for policy, own, bases in tries]
+        for policy, held_out, bases in _regressions(problem, inputs, nuisances, rng):
+            # Over several steps the policy is vetted as a whole, and a mix of bases would not be.
+            yield Improvement(policy, held_out, problem, estimator, None if chained else bases)
 
     if chained and (counted := _counted(whole)):
         fitted = estimator.fitted(choices := nuisances.choices(counted))
@@ -93,20 +96,23 @@ def improve(whole: Training, rng: np.random.Generator) -> Improvement:
                 counted, HeldOut(np.arange(len(data)), choices[data.state]), problem, estimator
             )
     former, before, earlier = estimator.logging, np.full(len(data.observations), -1), None
+    kept: list[Improvement] = []
     for _ in in_time(range(_ROUNDS)):
         found = candidates(returns := centred_returns(nuisances, former.values))
+        first = next(found)
         if not chained or seconds_left() < 0:
-            return found[0]
-        if np.mean((before != nuisances.choices(found[0].policy))[data.state]) < _SETTLED:
-            return found[0]
-        best, (_, gain, policy, fitted) = _safest_of(found, former)
-        if gain.low <= 0:
+            return (*kept, first)[0]
+        if np.mean((before != nuisances.choices(first.policy))[data.state]) < _SETTLED:
+            return _safest_of([first, *kept], former, estimator)[0]
+        best, safe = _safest_of(itertools.chain([first], kept, found), former, estimator)
+        if safe.gain.low <= 0:
             if earlier is None:
                 return best
             # Two rounds that cannot be told apart are averaged, as in POLITEX (Abbasi-Yadkori and
             # others, 2019), which halves their noise.
-            return _safest_of(candidates((returns + earlier) / 2), former)[0]
-        former, before, earlier = fitted, nuisances.choices(policy), returns
+            found = candidates((returns + earlier) / 2)
+            return _safest_of([next(found), *kept], former, estimator)[0]
+        former, before, earlier, kept = safe.fitted, nuisances.choices(best.policy), returns, [best]
     return best
 
 
@@ -122,29 +128,29 @@ def _counted(whole: Training) -> LinearPolicy | None:
 
 
 def _safest_of(
-    found: list[Improvement], former: Fitted
-) -> tuple[Improvement, Safest[LinearPolicy]]:
-    best = safest((each.policy for each in found), former, found[0].estimator)
-    return next(each for each in found if each.policy is best.policy), best
-
-
-def safest(policies: Iterable[P], former: Fitted, estimator: DoubleRL) -> Safest[P]:
+    found: Iterable[Improvement], former: Fitted, estimator: DoubleRL
+) -> tuple[Improvement, Safety]:
     """Return the first policy, unless it drifts to where the log has few steps like its own.
 
-    The next few are then tried too, and the highest lower bound on the gain wins (Thomas,
-    Theocharous and Ghavamzadeh, 2015).
+    The next are then tried too, and the highest lower bound on the gain wins (Thomas, Theocharous
+    and Ghavamzadeh, 2015).
     """
     tried = []
-    for policy in itertools.islice(policies, _TRIES):
-        fitted = estimator.fitted(choices := estimator.nuisances.choices(policy))
-        gain = estimator.gain(fitted, former)
-        supported = bool(estimator.unsupported(choices, fitted.weights).sum() <= UNTRIED)
-        tried.append(Safest(supported, gain, policy, fitted))
-        scatter = np.std(fitted.terms - former.terms) / len(fitted.terms) ** 0.5
-        unseen = estimator.extra_standard_error_of(fitted.weights - former.weights)
-        if supported and unseen <= max(scatter, gain.value / 4):
+    for each in in_time(found):
+        tried.append((each, own := safety(each.policy, former, estimator)))
+        value, low, _ = own.gain
+        if len(tried) == 1 and own.supported and low - own.bound <= max(value - low, value / 4):
             break
-    return max(tried, key=lambda each: (each.supported, each.gain.low))
+    return max(tried, key=lambda each: (each[1].supported, each[1].bound))
+
+
+def safety(policy: LinearPolicy, former: Fitted, estimator: DoubleRL) -> Safety:
+    fitted = estimator.fitted(choices := estimator.nuisances.choices(policy))
+    gain, untried = estimator.gain(fitted, former), estimator.unsupported(choices, fitted.weights)
+    supported = bool(untried.sum() <= UNTRIED and not estimator.doubt(choices, fitted.weights))
+    heaviest = np.abs(fitted.weights - former.weights).max()
+    bound = gain.low - heaviest * np.ptp(estimator.nuisances.reward_errors)
+    return Safety(supported, float(bound), gain, fitted)
 
 
 def _regressions(
@@ -174,9 +180,10 @@ def _regressions(
             }
             for basis, score in zip(bases, scores, strict=True)
         ]
-        described = {"method": bases[place].kind, "diagnostics": Group(tried=tried)}
+        policy = every.policy(place)
+        policy = replace(policy, method=bases[place].kind, diagnostics=Group(tried=tried))
         held_out = HeldOut(np.flatnonzero(kept), chosen[place], advantages[place])
-        yield replace(every.policy(place), **described), held_out, every
+        yield policy, held_out, every
 
 
 def _cross_validated(

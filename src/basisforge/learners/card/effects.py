@@ -30,7 +30,7 @@ def stacked_advantages(teaching: Improvement, bases: Bases, trees: TreeSearch) -
         return constant
     weights = nnls(further.T, residuals)[0]
     values = constant + weights[-1] * tree
-    for place in np.flatnonzero(weights[:-1]):
+    for place in np.flatnonzero(weights[:-1]).tolist():
         values += weights[place] * (bases.policy(place + 1).values(seen) - constant)
     return values
 

@@ -16,7 +16,7 @@ from basisforge.estimation.overlap import UNTRIED, untried
 from basisforge.features.lines import size_of
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import share_of_time
-from basisforge.learners.advantages import Improvement, safest
+from basisforge.learners.advantages import Improvement, safety
 from basisforge.learners.card.annealing import Archive, anneal, bare_cards, fill_in, plainest
 from basisforge.learners.card.effects import stacked_advantages
 from basisforge.learners.card.exact_tree import TreeSearch
@@ -131,16 +131,16 @@ def _steady(cards: Iterable[Card], teaching: Improvement) -> tuple[Card, bool]:
     Failing any, return the safest, and say whether the log supports it.
     """
     estimator, tried = teaching.estimator, []
-    bar = safest([teaching.policy], estimator.logging, estimator).gain
-    half = bar.value - bar.low
+    bar = safety(teaching.policy, estimator.logging, estimator)
+    half = bar.gain.value - bar.gain.low
     for card in itertools.islice(cards, _TRIES):
-        supported, gain, *_ = safest([card], estimator.logging, estimator)
-        known = supported and gain.value - gain.low <= _WIDER * half
-        if known and gain.low >= bar.low - half:
+        supported, bound, gain, _ = safety(card, estimator.logging, estimator)
+        known = supported and gain.value - bound <= _WIDER * (bar.gain.value - bar.bound)
+        if known and gain.low >= bar.gain.low - half:
             return card, True
-        tried.append((supported, known, gain.low, card))
-    supported, known, low, card = max(tried, key=lambda each: each[:3])
-    return card, supported and (known or low > 0 or bar.low <= 0)
+        tried.append((supported, known, bound, card))
+    supported, known, bound, card = max(tried, key=lambda each: each[:3])
+    return card, supported and (known or bound > 0 or bar.gain.low <= 0)
 
 
 def _level(taught: Archive, terms: Callable[[Draft], Array], draft: Draft, other: Draft) -> bool:
