@@ -78,7 +78,7 @@ class Cuts:
             return []
         values, (cut,) = self._present(axis), test.values
         places = -math.floor(math.log10(_spread(values)))
-        cuts = (round(cut, each) + 0.0 for each in (places - 1, places))
+        cuts = (round(cut, each) + 0.0 for each in (places - 1, places, places + 1))
         found = [test._replace(values=(c,)) for c in cuts if values.min() < c <= values.max()]
         found.append(test._replace(times=significant(test.times, 1)))
         return [each for each in dict.fromkeys(found) if each != test]

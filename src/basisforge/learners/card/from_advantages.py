@@ -13,7 +13,7 @@ import numpy as np
 
 from basisforge.estimation.card_lines import search_errors
 from basisforge.estimation.overlap import UNTRIED, untried
-from basisforge.features.lines import size_of
+from basisforge.features.lines import Line, Test, size_of
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import share_of_time
 from basisforge.learners.advantages import Improvement, safety
@@ -72,7 +72,8 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
     preferred = taught.path()[least + first_near_best(larger, _CLEAR, np.zeros(len(larger))) :]
     # The scores themselves may show what the teacher missed, if they do so beyond their own noise.
     direct = search(robust, error + COST, preferred[:1]).best(error + COST)
-    luck = search_errors(data.schema, size_of(direct))
+    new = Line(tuple(_tests_of(direct) - _tests_of(preferred[0])), 0)
+    luck = search_errors(data.schema, size_of([new, Line((), 0)]))
     if first_near_best([terms(preferred[0]), terms(direct)], luck, np.zeros(2)):
         preferred.insert(0, direct)
     cards = (
@@ -144,8 +145,11 @@ def _steady(cards: Iterable[Card], teaching: Improvement) -> tuple[Card, bool]:
 
 
 def _level(taught: Archive, terms: Callable[[Draft], Array], draft: Draft, other: Draft) -> bool:
-    """Say whether a plainer card does as well, by the teacher and by the scores."""
+    """Say whether the scores prefer a plainer card, or neither they nor the teacher mind it."""
     gaps = terms(draft) - terms(other)
-    return bool(
-        taught(other) > taught(draft) - COST and gaps.mean() <= COST + gaps.std() / len(gaps) ** 0.5
-    )
+    near = gaps.mean() <= COST + gaps.std() / len(gaps) ** 0.5
+    return bool(gaps.mean() < 0 or (near and taught(other) > taught(draft) - COST))
+
+
+def _tests_of(draft: Draft) -> set[Test]:
+    return {test for line in draft for test in line.tests}
