@@ -74,7 +74,7 @@ class DoubleRL(Estimator):
 
     def assess(self, policy: Policy, episodes: Array, usable: Array) -> Assessment:
         """Return the estimate after its checks. Every `usable` episode gets a term."""
-        nuisances, choices = self.nuisances, self.nuisances.choices(policy)
+        choices = self.nuisances.choices(policy)
         fitted, stretch = self.fitted(choices, usable), Stretch()
         if self._smooths:
             fitted, stretch = self._refined(choices, fitted, usable)
