@@ -18,6 +18,7 @@ from .policy.card import Card as Card
 from .policy.explanation import effects as effects
 from .policy.explanation import explain as explain
 from .policy.export import export_source as export_source
+from .policy.learned import LearnedPolicy as LearnedPolicy
 from .policy.linear import LinearPolicy as LinearPolicy
 from .policy.loading import load_policy as load_policy
 from .policy.protocol import Policy as Policy

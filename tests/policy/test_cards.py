@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import basisforge
 from basisforge.policy.card_text import line_texts, parse
+from basisforge.transitions.cells import MISSING_WORDS
 
 GUIDELINE = """\
 # Ward guideline
@@ -27,7 +28,11 @@ CASES = [
     ({"ward": "icu", "fever": None, "creatinine": 1.6}, "none", 4),
 ]
 NUMBERS = st.floats(-1e300, 1e300)
-LABELS = st.text() | st.integers(-99, 99) | st.booleans()
+LABELS = (
+    st.text().filter(lambda word: word.strip().lower() not in MISSING_WORDS)
+    | st.integers(-99, 99)
+    | st.booleans()
+)
 COMPARISON = {"column": st.text(min_size=1), "op": st.sampled_from(["<", ">="]), "value": NUMBERS}
 PLUS = st.fixed_dictionaries({"column": st.text(min_size=1), "times": NUMBERS})
 TESTS = st.one_of(
@@ -105,6 +110,9 @@ def test_any_text_is_a_card_or_an_input_error(text):
         ("if fever > 38,5: low", "decimal point"),
         ('if ward = "icu: low', "never closed"),
         ("if __import__('os').system('x'): low", "expected"),
+        ("if creatinine is null: low", "`missing` after `is`"),
+        ("if ward = NA: low", "`is missing`"),
+        ("fever > 38: low", "expected `if`, `otherwise` or a setting"),
         ("if feverr > 38: low", "no column 'feverr'"),
         ("if ward < 3: low", "holds labels"),
         ("if ward = genral: low", "'genral' does not occur"),

@@ -21,7 +21,7 @@ def visits(seed, people, steps=3, digits=4):
 
 def seen(earlier, later, ends="terminated"):
     old, new = (basisforge.read_transitions(frame, ends=ends) for frame in (earlier, later))
-    return EpisodeDigests.of(old).seen(new, old.schema)
+    return EpisodeDigests.of(old, old.schema).seen(new, old.schema)
 
 
 @given(SEEDS, st.sampled_from([1, 3, 20]))

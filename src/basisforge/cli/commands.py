@@ -125,7 +125,12 @@ def predict(
     options: dict[str, Any],
     policy: PolicyFile,
     table: Annotated[Path, Argument(help="A table with the columns that the policy uses.")],
-    out: Annotated[Path | None, Option(help="A new CSV file.  [default: standard output]")] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            help="A new CSV, TSV, Parquet, JSON Lines or xlsx file.  [default: standard output]"
+        ),
+    ] = None,
     explain: Annotated[
         bool, Option("--explain", help="Add the line, or the features, that decided.")
     ] = False,
@@ -134,17 +139,18 @@ def predict(
     if out and out.exists():
         raise InputError(f"{out} already exists. Remove it, or choose another name.")
     with doing("advising"):
-        from basisforge.foundation.files import atomic
-        from basisforge.logs.tables.writing import csv_bytes
+        from basisforge.foundation.files import check_writable
+        from basisforge.logs.tables.writing import check_format, csv_bytes, write_table
         from basisforge.stages.predict import advice
 
-        read, added = advice(policy, table, explain, options)
-        text = csv_bytes(read.frame.with_columns(added), read.separator)
-    if out is None:
-        sys.stdout.buffer.write(text)
-    else:
-        with atomic(out) as scratch:
-            scratch.write_bytes(text)
+        if out:
+            check_format(out)
+            check_writable(out.parent)
+        frame, _, separator = advice(policy, table, explain, options)
+        if out:
+            write_table(frame, out, separator)
+            return
+    sys.stdout.buffer.write(csv_bytes(frame, separator))
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Results as text for a terminal."""
 
+import json
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -49,6 +50,8 @@ def describe_result(found: Mapping[str, Any]) -> str:
         ]
     if found["gain"] or not found["simulated"]:
         lines.append(_filled(f"Verdict: {found['verdict']}. {found['reason']}"))
+    if found["logged"]:
+        lines.append(_filled(_applied(found["options"])))
     if single := found["single_action"]:
         gain = Interval(**single["gain"])
         beside = f"Over the best single action, {single['action']!r}, it gains {gain}."
@@ -78,6 +81,13 @@ def describe_result(found: Mapping[str, Any]) -> str:
     if reading := found.get("reading"):
         lines += ["", _filled(_read_as(reading)), *_unused_rows(reading), *_left_out(reading)]
     return "\n".join(lines + _notes(found.get("notes", ())))
+
+
+def _applied(options: Mapping[str, Any]) -> str:
+    listed = [f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in options.items()]
+    return (
+        f"Options that applied: {'; '.join([*listed, *['no costs'] * ('costs' not in options)])}."
+    )
 
 
 def _read_as(reading: Mapping[str, Any]) -> str:

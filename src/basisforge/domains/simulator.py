@@ -17,7 +17,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel_for
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.settings import Count, Settings
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.schema import Schema
@@ -138,7 +138,7 @@ class Simulator(Settings):
         """Refuse a log whose columns cannot be this simulator's observations."""
         self.connect(transitions.schema)
 
-    def actor(self, policy: LinearPolicy, seed: int) -> Actor:
+    def actor(self, policy: LearnedPolicy, seed: int) -> Actor:
         """Return a policy's actor for states, behind a camera if it looks at images of them."""
         if policy.schema.image and not self.state_schema().image:
             layers = cast(DenseFeatures, policy.features).layers(policy.weights)

@@ -20,11 +20,14 @@ from basisforge.transitions.schema import Schema
 _TESTS_A_COLUMN = 200  # that a search tries: a hundred cuts, on either side
 
 
-def line_evidence(card: Card, estimator: DoubleRL, unseen: Array) -> Iterator[LineEvidence]:
+def line_evidence(
+    card: Card, estimator: DoubleRL, unseen: Array, least: int
+) -> Iterator[LineEvidence]:
     """A line's gain is the doubly robust advantage of its action, on the `unseen` episodes.
 
     Without any, the rows that chose the line are all there is. Its interval must then hold for
     every line that the search could have chosen, and a gain that does not clear it is unknown.
+    `least` is the log's `min_episodes`.
     """
     nuisances, data = estimator.nuisances, estimator.nuisances.data
     places = label_places(card.schema.actions, data.schema.actions)
@@ -46,7 +49,9 @@ def line_evidence(card: Card, estimator: DoubleRL, unseen: Array) -> Iterator[Li
             extra = estimator.extra_standard_error_of(ratios * steps / steps.sum())
             gain = robust_interval(by_unit(scores[steps], data.units[steps]), extra)
             gain = gain if fresh else _after_search(gain, card, line)
-        usual = data.schema.actions[np.bincount(data.actions[own]).argmax()] if rows else None
+        most = np.bincount(data.actions[own], minlength=1).argmax()
+        shared = len(np.unique(data.people[own & (data.actions == most)])) >= least
+        usual = data.schema.actions[most] if shared else None
         yield LineEvidence(rows, rows / len(data), int(agreed[own].sum()), usual, gain)
 
 

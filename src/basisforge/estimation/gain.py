@@ -18,10 +18,12 @@ from basisforge.estimation.model_fitting import exact_model
 from basisforge.estimation.nuisances.models import MOST_STEPS, Nuisances
 from basisforge.estimation.overlap import UNTRIED, follows_a_rule, untried
 from basisforge.estimation.reasons import (
+    CONSTANT,
     IMPOSSIBLE,
     MIXED,
     basis_of,
     fixed_rule,
+    how_to_lift,
     only_predicted,
     too_few,
     why_not,
@@ -31,6 +33,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.intervals import Interval, by_unit, robust_interval
 from basisforge.foundation.processes import one_thread
 from basisforge.foundation.progress import doing
+from basisforge.foundation.rounding import rounded_outward
 from basisforge.foundation.seeds import stream
 from basisforge.policy.card import Card
 from basisforge.policy.constant import Always
@@ -69,9 +72,9 @@ class LogJudge:
     def _bounds(self) -> tuple[float, float]:
         """The least and the most that the rewards which are judged can add up to."""
         if not self._one_step:
-            return return_bounds(self._nuisances.data, self._nuisances.gamma)
+            return rounded_outward(*return_bounds(self._nuisances.data, self._nuisances.gamma))
         rewards = self._estimator.behaviour.terms
-        return float(rewards.min()), float(rewards.max())
+        return rounded_outward(float(rewards.min()), float(rewards.max()))
 
     def _other_rows(self) -> Iterator[Transitions]:
         if self._one_step and not self._kept.all():
@@ -128,16 +131,18 @@ class LogJudge:
 
     def lines(self, card: Card, unseen: Array) -> list[LineEvidence]:
         sample = unseen[self._episodes[: self._log.episodes]]
-        return list(line_evidence(card, self._double, sample))
+        return list(line_evidence(card, self._double, sample, self.whole.min_episodes))
 
     def _verdict(self, *policies: HoldoutPolicies) -> Verdict:
         if any(each.mixed for each in policies):
-            return Verdict("cannot_tell", MIXED)
+            return Verdict("cannot_tell", MIXED + how_to_lift(policies))
+        if self.whole.has_one_return:
+            return Verdict("cannot_tell", CONSTANT)
         judged = np.all([each.unseen for each in policies], axis=0)
         if forward := bool(judged.sum() < LEAST_EPISODES):
             judged = np.all([each.judging for each in policies], axis=0)
         if (units := self._unit_count(judged)) < LEAST_EPISODES:
-            return Verdict("cannot_tell", too_few(self._log))
+            return Verdict("cannot_tell", too_few(self._log, policies))
         if follows_a_rule(self._nuisances):
             return Verdict("cannot_tell", fixed_rule(self._nuisances, self._log))
         final, sides = policies[0].final, [self._side(each, judged, forward) for each in policies]

@@ -9,10 +9,11 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.seeds import stream
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.protocol import Policy
 from basisforge.transitions.data import Transitions, check_transitions
 from basisforge.transitions.digests import EpisodeDigests, LogPlaces
+from basisforge.transitions.sketch import EpisodeSketch
 
 LEAST_EPISODES, _FOLDS = 5, 4
 
@@ -54,13 +55,13 @@ def earlier_parts(log: Transitions, seed: int) -> list[Array]:
     return [quarters < count for count in (2, 1)]
 
 
-def placed_in(log: Transitions, steps: Array, policy: LinearPolicy) -> LinearPolicy:
+def placed_in(log: Transitions, steps: Array, policy: LearnedPolicy) -> LearnedPolicy:
     """Return a policy that learned from these steps, with their places in the whole log."""
     if not isinstance(record := policy.learned_from, EpisodeDigests):
         return policy
     record = record._replace(places=LogPlaces.of(log, policy.schema, steps[log.first_steps]))
-    readable = policy.readable and replace(policy.readable, learned_from=record)
-    return replace(policy, learned_from=record, readable=readable)
+    readable = policy.readable and policy.readable.with_record(learned_from=record)
+    return policy.with_record(learned_from=record, readable=readable)
 
 
 class HoldoutPolicies(NamedTuple):
@@ -76,7 +77,7 @@ class HoldoutPolicies(NamedTuple):
         """The flags go through all of the log's parts."""
         if (unseen := _unseen(policy, log)) is None:
             return cls(policy, np.zeros(log.total_episodes, bool), (), True)
-        earlier = policy.earlier if isinstance(policy, LinearPolicy) else ()
+        earlier = policy.earlier if isinstance(policy, LearnedPolicy) else ()
         found = ((each, _unseen(each, log)) for each in earlier)
         return cls(policy, unseen, [(each, flags) for each, flags in found if flags is not None])
 
@@ -91,8 +92,8 @@ class HoldoutPolicies(NamedTuple):
 
 
 def _unseen(policy: Policy, log: Transitions) -> Array | None:
-    record = policy.learned_from if isinstance(policy, LinearPolicy) else None
-    if isinstance(record, EpisodeDigests):
+    record = policy.learned_from if isinstance(policy, LearnedPolicy) else None
+    if isinstance(record, EpisodeDigests | EpisodeSketch):
         return None if (seen := record.seen(log, policy.schema)) is None else ~seen
     if record is None or record.fingerprint != fingerprint(log):
         return np.ones(log.total_episodes, bool)

@@ -1,14 +1,17 @@
 """What a verdict rests on, or why there is none, in sentences."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from basisforge.estimation.assessment import Assessment
-from basisforge.estimation.holdout import LEAST_EPISODES
+from basisforge.estimation.holdout import LEAST_EPISODES, HoldoutPolicies
 from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.estimation.overlap import LEAST_EFFECTIVE, UNTRIED, has_one_favourite
 from basisforge.estimation.regions import deciding_columns, region
 from basisforge.foundation.intervals import spelled
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.card import Card
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.protocol import Policy
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.digests import EpisodeDigests
@@ -17,6 +20,7 @@ MIXED = (
     "The log seems to hold rows that the policy learned from, changed or in another order, and "
     "they cannot be told from new ones. Give only the new rows, or run `fit` on this log."
 )
+CONSTANT = "The reward never varies, so the log cannot tell one policy from another."
 IMPOSSIBLE = (
     "The estimate lies outside all that the logged rewards can add up to, so its models are wrong "
     "where this policy goes."
@@ -30,7 +34,7 @@ def basis_of(policy: Policy, log: Transitions, episodes: int, units: int, forwar
         judges = f"the latest {judges}"
     if log.cluster is not None or log.person is not None:
         judges += f" of {units:,} {_units(log)}"
-    record = policy.learned_from if isinstance(policy, LinearPolicy) else None
+    record = policy.learned_from if isinstance(policy, LearnedPolicy) else None
     if forward:
         return f"{judges}, each judging a version that had not learned from it"
     if not record:
@@ -45,11 +49,22 @@ def _units(log: Transitions) -> str:
     return "groups" if log.cluster is not None else "episodes" if log.person is None else "people"
 
 
-def too_few(log: Transitions) -> str:
+def how_to_lift(policies: Sequence[HoldoutPolicies]) -> str:
+    """Say how a card's text can be judged by the rows that it learned from."""
+    cards = (each for each in policies if isinstance(each.final, Card) and not each.earlier)
+    if not any(each.final.learned_from for each in cards):  # type: ignore[attr-defined]
+        return ""
+    return (
+        " Judge the card on a new log. To judge it on these rows, which flatter it, delete its "
+        "line `learned from`."
+    )
+
+
+def too_few(log: Transitions, policies: Sequence[HoldoutPolicies]) -> str:
     return (
         f"The log has fewer than {LEAST_EPISODES} {_units(log)} that the policy did not learn "
         "from, so it was not judged."
-    )
+    ) + how_to_lift(policies) * (log.unit_count >= 4 * LEAST_EPISODES)
 
 
 def why_not(found: Assessment, name: str, log: Transitions) -> str | None:

@@ -10,7 +10,7 @@ from basisforge.features.layers import NUMBER, Inputs, apply_layer
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.seeds import spaced
 from basisforge.transitions.data import Transitions
-from basisforge.transitions.recoding import without_rare_labels
+from basisforge.transitions.privacy import shareable
 
 _MOST_ROWS = 5_000
 
@@ -21,7 +21,7 @@ def region(log: Transitions, shares: Array) -> str:
 
     if log.schema.image:
         return "in some images"
-    shown = without_rare_labels(_with_context(log))
+    shown = shareable(_with_context(log), pool=True)
     inputs = table_inputs(shown)
     rows = np.concatenate(
         [_spaced(np.flatnonzero(shares)), _spaced(log.state[shares[log.state] == 0])]

@@ -88,6 +88,7 @@ class Verdict:
         prediction: the value in a model, where too few logged steps check that for an interval.
         simulated: in a simulator, the mean return, steps and success.
         gamma: the discount behind the values.
+        options: those of the log that bear on the verdict, such as `costs`.
         evidence: how many episodes judged, by which method, and the overlap.
 
     Example:
@@ -108,6 +109,7 @@ class Verdict:
     prediction: float | None = None
     simulated: dict[str, Interval] = field(default_factory=dict)
     gamma: float | None = None
+    options: dict[str, Any] = field(default_factory=dict)
     evidence: dict[str, Any] = field(default_factory=lambda: asdict(Evidence()))
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """The lines of a decision list as features: each is on where all of its tests hold."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -43,12 +44,31 @@ def size_of(lines: Sequence[Line]) -> int:
     return size
 
 
+def in_single_precision(test: Test) -> tuple[float, float]:
+    """Return what a test's cut becomes in single precision, and the cut as it is written.
+
+    A cell of just that value stands for the cut: 0.7 there is 0.69999999, and passes `x >= 0.7`.
+    """
+    if test.operator not in ("<", ">=") or test.plus != NONE or not abs(test.values[0]) < 2**23:
+        return math.nan, math.nan
+    written = min(test.values[0], math.nextafter(test.values[0], -math.inf), key=_digits)
+    return (
+        (float(np.float32(written)), written)
+        if written % 1 and _digits(written) < 8
+        else (math.nan,) * 2
+    )
+
+
+def _digits(number: float) -> int:
+    return len(repr(abs(number)).partition("e")[0].replace(".", "").strip("0"))
+
+
 @compiled_methods
 class Lines(NamedTuple):
     """A row of each array for each value of each test, in order."""
 
     places: Array  # (rows, 5): the line, the test, its operator, its column, and `plus`
-    numbers: Array  # (rows, 2): the value, and `times`
+    numbers: Array  # (rows, 4): the value, `times`, and the pair from `in_single_precision`
     lines: int
 
     @classmethod
@@ -63,17 +83,18 @@ class Lines(NamedTuple):
                 test.plus,
                 value,
                 test.times,
+                *in_single_precision(test),
             )
             for number, (line, test) in enumerate(tests)
             for value in test.values or (0.0,)
         ]
-        table = np.array(rows, float).reshape(-1, 7)
+        table = np.array(rows, float).reshape(-1, 9)
         return cls(table[:, :5].astype(np.int64), table[:, 5:].copy(), len(lines))
 
     def tests(self) -> list[tuple[Test, ...]]:
         """Return each line's tests: the inverse of `of`."""
         lines: list[list[Test]] = [[] for _ in range(self.lines)]
-        rows = zip(self.places.tolist(), self.numbers.tolist(), strict=True)
+        rows = zip(self.places.tolist(), self.numbers[:, :2].tolist(), strict=True)
         for (line, _, operator, column, plus), group in itertools.groupby(rows, lambda row: row[0]):
             values, times = zip(*(numbers for _, numbers in group), strict=True)
             cuts = () if operator == _MISSING else values
@@ -104,6 +125,7 @@ class Lines(NamedTuple):
             slots[line] = line
         for row in range(len(places)):
             operator, cell, cut = places[row, 2], observation[places[row, 3]], numbers[row, 0]
+            cell = numbers[row, 3] if cell == numbers[row, 2] else cell
             if places[row, 4] != NONE:
                 cell += numbers[row, 1] * observation[places[row, 4]]
             holds |= (operator == _BELOW) & (cell < cut) | (operator == _FROM) & (cell >= cut)

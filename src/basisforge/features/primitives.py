@@ -8,6 +8,7 @@ from basisforge.features.logical import Condition, LogicalFeatures, make_conditi
 from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
+from basisforge.foundation.rounding import shortest_between
 from basisforge.foundation.seeds import spaced
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.schema import Column, Schema
@@ -107,12 +108,3 @@ def quantile_cuts(values: Array, buckets: int) -> list[float]:
         shares = np.cumsum(counts)[:-1] / counts.sum()
         above = np.unique([np.abs(shares - i / buckets).argmin() + 1 for i in range(1, buckets)])
     return [shortest_between(float(distinct[i - 1]), float(distinct[i])) for i in above]
-
-
-def shortest_between(low: float, high: float) -> float:
-    """Return a short number in (low, high], so that a column's unit cannot move a row's bucket."""
-    if low < 0 <= high:
-        return 0.0
-    middle = low / 2 + high / 2
-    rounded = (float(f"{near:.{digits}g}") for digits in range(1, 16) for near in (middle, high))
-    return next((cut for cut in rounded if low < cut <= high), high)

@@ -8,6 +8,11 @@ from basisforge.foundation.arrays import Array
 LEVEL = 1e-4  # low, since every column of every log is tested
 
 
+def ranks_of(values: Array) -> Array:
+    """Number the values in order. All missing ones share the last number."""
+    return np.unique(values, return_inverse=True, equal_nan=True)[1]
+
+
 def r_squared(one: Array, other: Array) -> float:
     if not np.ptp(one) or not np.ptp(other):
         return 0.0

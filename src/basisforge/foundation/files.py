@@ -10,8 +10,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-FORMULA_STARTS = r"^\s*[-+=@]"
-_FORMULA = re.compile(rf"(?!\s*[-+][\d.,]*([eE][-+]?\d+)?%?$){FORMULA_STARTS}")
+from basisforge.foundation.errors import InputError
+
+# After a sign, a spreadsheet runs a name, a bracket or a sum. `+5 mg` and `-$5.00` are no formulas.
+RUNS_AS_FORMULA = (
+    r"""^\s*(?:[=@]|[-+]\s*(?:[-+(\[{"'#@=]|\$?[^\W\d])"""
+    r"|[-+]\s*\$?[\d.,]+(?:[eE][-+]?\d+)?[\s%]*[-+*/^&=<>!:]|[-+].*(?:\||\w\())"
+)
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written, before the work that would fill it."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}") from None
 
 
 @contextmanager
@@ -41,7 +55,7 @@ def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[o
 
 def inert(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and re.match(RUNS_AS_FORMULA, cell) else cell
 
 
 def content_digest(files: Iterable[Path]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from basisforge.foundation.errors import InputError
-from basisforge.foundation.files import atomic, content_digest, write_text
+from basisforge.foundation.files import atomic, check_writable, content_digest, write_text
 
 
 class OwnedFolder:
@@ -20,6 +20,7 @@ class OwnedFolder:
             self._digests = set(json.loads(self._record.read_bytes()))
 
     def check(self, names: Iterable[str]) -> None:
+        check_writable(self._path)
         for name in names:
             if (self._path / name).exists() and self._entry(self._path, name) not in self._digests:
                 raise InputError(

@@ -6,7 +6,6 @@ predicts held-out episodes about as well as any.
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -28,6 +27,7 @@ from basisforge.learners.advantage_bases import Basis, advantage_bases
 from basisforge.learners.choice.scorers import first_near_best
 from basisforge.policy.greedy import best_actions
 from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.protocol import Policy
 from basisforge.solvers.designs import table_design
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.regression import regression
@@ -124,7 +124,7 @@ def _counted(whole: Training) -> LinearPolicy | None:
     *_, (weights, _, _) = design.recipe(whole).iterates(
         whole.batches(design.features), design.features.k
     )
-    return replace(whole.policy(design.features, weights), method="table")
+    return whole.policy(design.features, weights).with_record(method="table")
 
 
 def _safest_of(
@@ -144,7 +144,7 @@ def _safest_of(
     return max(tried, key=lambda each: (each[1].supported, each[1].bound))
 
 
-def safety(policy: LinearPolicy, former: Fitted, estimator: DoubleRL) -> Safety:
+def safety(policy: Policy, former: Fitted, estimator: DoubleRL) -> Safety:
     fitted = estimator.fitted(choices := estimator.nuisances.choices(policy))
     gain, untried = estimator.gain(fitted, former), estimator.unsupported(choices, fitted.weights)
     supported = bool(untried.sum() <= UNTRIED and not estimator.doubt(choices, fitted.weights))
@@ -181,7 +181,7 @@ def _regressions(
             for basis, score in zip(bases, scores, strict=True)
         ]
         policy = every.policy(place)
-        policy = replace(policy, method=bases[place].kind, diagnostics=Group(tried=tried))
+        policy = policy.with_record(method=bases[place].kind, diagnostics=Group(tried=tried))
         held_out = HeldOut(np.flatnonzero(kept), chosen[place], advantages[place])
         yield policy, held_out, every
 

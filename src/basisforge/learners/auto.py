@@ -1,7 +1,6 @@
 """A card, unless a larger policy is clearly better."""
 
 import math
-from dataclasses import replace
 from random import Random
 from typing import Any, ClassVar, Literal
 
@@ -30,6 +29,7 @@ from basisforge.learners.practice.screened_card import screened_card
 from basisforge.learners.practice.teacher import RACED, Teacher
 from basisforge.learners.stacking import with_networks
 from basisforge.policy.card import Card
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.transitions.data import Transitions
@@ -61,7 +61,7 @@ class Auto(Learner):
     """The most numbers that the policy may have. By default a card has at most 8, and a larger
     policy any number. For images, it caps the encoder's features."""
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LearnedPolicy:
         if transitions.schema.image:
             self._check_is_no_card()
             sizes = {"k": max(1, self.max_features or 1), "products": False}
@@ -90,7 +90,7 @@ class Auto(Learner):
     def _card_size(self) -> int:
         return _CARD_SIZE if self.max_features is None else self.max_features
 
-    def _chosen(self, dense: LinearPolicy, found: Found) -> LinearPolicy:
+    def _chosen(self, dense: LinearPolicy, found: Found) -> LearnedPolicy:
         fits = self.max_features is None or dense.size <= self.max_features
         larger = self.returns == "dense" or (
             self.returns == "either" and fits and found.teacher_is_better
@@ -110,12 +110,12 @@ class Auto(Learner):
             for each in dense.diagnostics.get("tried", ())
         ]
         if larger:
-            return replace(
-                dense, readable=found.card, diagnostics=Group(dense.diagnostics, tried=tried)
+            return dense.with_record(
+                readable=found.card, diagnostics=Group(dense.diagnostics, tried=tried)
             )
-        return replace(found.card, diagnostics=Group(tried=tried))
+        return found.card.with_record(diagnostics=Group(tried=tried))
 
-    def for_less_data(self, policy: LinearPolicy) -> Learner:
+    def for_less_data(self, policy: LearnedPolicy) -> Learner:
         """A card is judged by earlier cards, and a dense policy by dense ones."""
         own = {name: getattr(self, name) for name in self.model_fields_set}
         return DecisionList(**own) if isinstance(policy, Card) else _Dense(**own)
@@ -142,7 +142,7 @@ class Auto(Learner):
         self, data: Transitions, simulator: Simulator | None, sizes: dict[str, Any]
     ) -> LinearPolicy:
         policy = LinearEncoder(**shared_options(self), **sizes).learn(data.followed(), simulator)
-        return replace(policy, method="encoder")
+        return policy.with_record(method="encoder")
 
 
 class _Practice(Improver):
@@ -156,7 +156,7 @@ class _Practice(Improver):
     def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
         return self._teacher.behaviour(sample, done)
 
-    def final(self, sample: Transitions) -> LinearPolicy:
+    def final(self, sample: Transitions) -> LearnedPolicy:
         learner, simulator = self._learner, self._simulator
         seed, rng = derive_seed(learner.seed, "card"), stream(learner.seed, "validation")
         with share_of_time(_TEACHING):

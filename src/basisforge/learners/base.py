@@ -5,7 +5,6 @@ import math
 import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
 from gymnasium import Env
@@ -41,13 +40,14 @@ from basisforge.learners.practice.rounds import (
     learning_curve,
 )
 from basisforge.learners.single_action import best_single_action
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.recipes import Design, Solver
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import DEFAULT_GAMMA, Transitions, check_transitions
 from basisforge.transitions.digests import EpisodeDigests
-from basisforge.transitions.recoding import without_rare_labels
+from basisforge.transitions.privacy import shareable
 
 _TIME_FOR_ROUNDS, _ROUND_EPISODES = 0.7, 10
 _SILENT = (
@@ -114,7 +114,7 @@ class Learner(Settings):
 
     def fit(
         self, transitions: Transitions, simulator: Simulator | Env[Any, Any] | None = None
-    ) -> LinearPolicy:
+    ) -> LearnedPolicy:
         """Learn a policy from every step given.
 
         Args:
@@ -134,7 +134,7 @@ class Learner(Settings):
         settings = self.resolved(transitions, simulator)
         if settings.observe == "state":
             transitions = transitions.with_true_state()
-        transitions = without_rare_labels(transitions)
+        whole, transitions = transitions, shareable(transitions)
         takes_all = simulator is None and not transitions.schema.image and self.takes_censored
         steps = transitions if takes_all else transitions.followed()
         started = now()
@@ -156,18 +156,18 @@ class Learner(Settings):
         name = self.name or type(self).__name__
         memory: dict[str, Any] = {
             "log": transitions.log,
-            "learned_from": transitions.log and EpisodeDigests.of(transitions),
+            "learned_from": transitions.log and EpisodeDigests.of(whole, transitions.schema),
             "provenance": {
                 "learner": name,
                 "settings": settings.model_dump(mode="json"),
                 "transitions": transitions.provenance,
-                "steps": transitions.total_steps,
+                "steps": whole.total_steps,
             },
         }
-        readable = policy.readable and replace(policy.readable, **memory)
-        return replace(policy, method=policy.method or name, readable=readable, **memory)
+        readable = policy.readable and policy.readable.with_record(**memory)
+        return policy.with_record(method=policy.method or name, readable=readable, **memory)
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LearnedPolicy:
         raise NotImplementedError
 
     def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
@@ -178,7 +178,7 @@ class Learner(Settings):
         compiled = is_compiled(simulator.connect(sample.schema))
         return math.inf if compiled else self.python_budget
 
-    def _learn_in_rounds(self, sample: Transitions, simulator: Simulator) -> LinearPolicy:
+    def _learn_in_rounds(self, sample: Transitions, simulator: Simulator) -> LearnedPolicy:
         budget = self.default_budget(sample, simulator) if self.budget is None else self.budget
         simulator = simulator.within(budget)
         improver, count = self.improver(sample, simulator)
@@ -191,7 +191,7 @@ class Learner(Settings):
         if len(whole) == len(sample):
             return policy
         policy.diagnostics.update(added_steps=len(whole) - len(sample), curve=learning_curve(whole))
-        return replace(policy, added=whole.select(slice(len(sample), None)))
+        return policy.with_record(added=whole.select(slice(len(sample), None)))
 
     @property
     def discount(self) -> float:
@@ -223,7 +223,7 @@ class Learner(Settings):
         found = improve(training, rng)
         return by_advantages(found.problem, found.estimator.nuisances, rng)
 
-    def for_less_data(self, policy: LinearPolicy) -> "Learner":
+    def for_less_data(self, policy: LearnedPolicy) -> "Learner":
         """Return the learner of this policy's earlier versions, from parts of its log."""
         return self
 
@@ -253,7 +253,7 @@ class Learner(Settings):
         for weights, converged, iterations in in_time(progress(solutions, "solving")):
             report = Group(converged=converged, iterations=iterations)
             policy = training.policy(features, weights)
-            yield replace(policy, iterations=iterations, diagnostics=report)
+            yield policy.with_record(iterations=iterations, diagnostics=report)
 
     def solve(self, training: Training, design: Design) -> LinearPolicy:
         return deque(self.iterates(training, design), maxlen=1)[0]

@@ -1,7 +1,6 @@
 """The best dense policy, where a scorer can compare candidates: `auto`'s teacher for a card."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from basisforge.features.bases import table_inputs
@@ -77,7 +76,7 @@ def best_dense(learner: Learner, comparison: Comparison) -> LinearPolicy:
         for entry in entries
     ]
     report = Group(chosen.diagnostics, estimator=comparison.estimator, tried=tried)
-    return replace(chosen, method=best.method, diagnostics=report)
+    return chosen.with_record(method=best.method, diagnostics=report)
 
 
 def _designs(learner: Learner, training: Training, inputs: Inputs) -> Iterator[tuple[str, Design]]:

@@ -1,7 +1,6 @@
 """Baselines that add, one at a time, the feature that best matches the TD error."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -61,7 +60,9 @@ class GreedyGrowth(Learner):
             path = greedy_path(candidates, nodes, Representation(), self.max_features, self.nests)
         policies = [candidates.policy(candidates[state]) for state in path]
         best = candidates[path[choose(policies, scorers)]]
-        return replace(candidates.policy(best, whole), diagnostics=Group(converged=best.converged))
+        return candidates.policy(best, whole).with_record(
+            diagnostics=Group(converged=best.converged)
+        )
 
 
 class BatchIFDD(GreedyGrowth):

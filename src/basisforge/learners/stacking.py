@@ -66,6 +66,6 @@ def _combines_labels(data: Transitions) -> bool:
 def _averaged(base: LinearPolicy, networks: list[LinearPolicy]) -> LinearPolicy:
     features = reduce(SideBySide, [each.features for each in (base, *networks)])
     weights = np.hstack([base.weights, *(each.weights / len(networks) for each in networks)]) / 2
-    policy = replace(base, features=features, weights=weights, method=f"{base.method} and networks")
+    policy = replace(base, features=features, weights=weights)
     tried = [each | {"chosen": False} for each in base.diagnostics.get("tried", ())]
-    return replace(policy, diagnostics=Group(tried=tried))
+    return policy.with_record(method=f"{base.method} and networks", diagnostics=Group(tried=tried))

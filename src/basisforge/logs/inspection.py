@@ -121,8 +121,8 @@ def _episode_notes(data: Transitions, lengths: Array) -> Iterator[str]:
             "steps, the longest length. That looks like a time limit. If it is one, flag those "
             "rows as truncated."
         )
-    if data.rewards.min() == data.rewards.max() and not data.terminated.any():
-        yield "Every reward is the same and no episode terminates, so no policy can be better."
+    if data.has_one_return:
+        yield "The reward never varies, and no episode ends early, so no policy can be better."
 
 
 def _column_notes(data: Transitions, column: Column, values: Array) -> Iterator[str]:
@@ -140,7 +140,7 @@ def _column_notes(data: Transitions, column: Column, values: Array) -> Iterator[
     if counted or names_an_identifier(column.name):
         yield f"{column.name!r} looks like an identifier. If it is one, use `--ignore`."
     if distinct == 2 == len(data.schema.actions) and present.all() and len(data) >= _FEW:
-        if len(set(zip(values[:1000], data.actions[:1000], strict=True))) == 2:
+        if np.mean((values == values[0]) == (data.actions == data.actions[0])) == 1:
             yield (
                 f"{column.name!r} and the action always go together. If it only recodes the "
                 "action, use `--ignore`. If it decided the action, the log shows no other way."

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -24,11 +25,20 @@ ROLES = {
     "step": ("step", "timestep", "t"),
     "terminated": ("terminated", "terminal", "done", "terminateds", "terminals", "dones"),
     "truncated": ("truncated", "timeout", "truncateds", "timeouts"),
-    "action_probability": ("action_probability", "propensity", "propensity_score", "action_prob"),
+    "action_probability": (
+        "action_probability",
+        "propensity",
+        "propensity_score",
+        "action_prob",
+        "pscore",
+    ),
     "legal_actions": ("legal_actions",),
     "person": (),
     "time": (),
 }
+# The options that a policy remembers: those that say what a log means, and how it is spelled.
+MEANING = "ends gaps one_step history bands costs trust missing blank_reward blank_action".split()
+SPELLING = "decimal date_format encoding sheet".split()
 Edges = Annotated[list[float], AfterValidator(lambda edges: sorted(set(edges)))]
 
 
@@ -101,6 +111,11 @@ class LogOptions(Settings):
         """Return the columns to leave out if they are there."""
         return []
 
+    @property
+    def usual_decimal(self) -> str | None:
+        """The mark to take where a table's own numbers leave it open."""
+        return self.decimal
+
     def remembers(self, option: str) -> bool:
         """Say whether an option comes from another log, whose names this one need not have."""
         return False
@@ -150,6 +165,10 @@ class RememberedOptions(LogOptions):
     def passed_over(self) -> list[str]:
         return list(self.origin.options.get("ignore", ()))
 
+    @property
+    def usual_decimal(self) -> str | None:
+        return self.decimal or self.origin.options.get("decimal")
+
     def remembers(self, option: str) -> bool:
         return self.origin.options.get(option) == getattr(self, option)
 
@@ -161,7 +180,16 @@ def format_suffix(path: Path) -> str:
 def holds_parquet(path: Path) -> bool:
     """Say whether this is a folder of one table's parts, as Spark writes, and not Minari's."""
     minari = (path / "metadata.json").exists() or (path / "data" / "metadata.json").exists()
-    return path.is_dir() and not minari and any(path.rglob("*.parquet"))
+    return path.is_dir() and not minari and any(parquet_parts(path))
+
+
+def parquet_parts(folder: Path) -> Iterator[Path]:
+    """Yield a dataset's files. Those under a name such as `_temporary` are no part of it."""
+    for path in folder.rglob("*"):
+        names = path.relative_to(folder).parts
+        hidden = any(name.startswith(("_", ".")) and "=" not in name for name in names)
+        if path.suffix.lower() in (".parquet", ".pq", ".parq") and path.is_file() and not hidden:
+            yield path
 
 
 def names_an_identifier(name: str) -> bool:

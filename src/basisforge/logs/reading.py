@@ -108,8 +108,15 @@ def _already_read(transitions: Transitions, options: LogOptions) -> Transitions:
 def _named(transitions: Transitions, path: Path | None, options: LogOptions) -> Transitions:
     given = options.model_dump(mode="json", exclude_unset=True, exclude={"origin", "from_policy"})
     origin = transitions.log or LogOrigin()
-    origin = replace(origin, name=path.name if path else None, options=given | dict(origin.options))
+    origin = replace(
+        origin, name=path.name if path else None, options=given | _found(origin, given)
+    )
     return replace(transitions, log=origin, provenance={"source": {"log": origin.name, **given}})
+
+
+def _found(origin: LogOrigin, given: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that reading settled. A decimal mark that was given stands."""
+    return {n: x for n, x in origin.options.items() if n != "decimal" or not given.get(n)}
 
 
 def is_table(source: Any) -> bool:

@@ -4,15 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from basisforge.foundation.errors import InputError
-from basisforge.logs.options import LogOptions, RememberedOptions
+from basisforge.logs.options import MEANING, SPELLING, LogOptions, RememberedOptions
 from basisforge.logs.reading import is_already_read, is_table, read_log
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.origin import LogOrigin
 from basisforge.transitions.schema import Column
 
 T = TypeVar("T")
-_MEANING = "ends gaps one_step history bands costs trust missing blank_reward blank_action".split()
-_SPELLING = "decimal date_format encoding sheet".split()
 
 
 def as_remembered(
@@ -26,7 +24,7 @@ def as_remembered(
     origin, given = origin or LogOrigin(), LogOptions(**given).given()
     meaning, spelling = (
         {name: origin.options[name] for name in names if name in origin.options}
-        for names in (_MEANING, _SPELLING)
+        for names in (MEANING, SPELLING)
     )
     try:
         return read(RememberedOptions(origin=origin, **meaning | given))

@@ -34,7 +34,7 @@ from basisforge.planning.sources import (
     simulator_options,
 )
 from basisforge.planning.sweeps import swept
-from basisforge.policy.loading import files_beside
+from basisforge.policy.card_file import files_beside
 from basisforge.policy.matching import names_a_function, opened
 from basisforge.simulation.samples import Samples
 

@@ -1,34 +1,32 @@
 """A card: a short ordered list of rules that is the whole policy."""
 
-import difflib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from basisforge.features.lines import Line, Lines, Test, size_of
 from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.errors import InputError, as_input_error, choices
-from basisforge.foundation.settings import located
+from basisforge.foundation.errors import as_input_error
+from basisforge.foundation.hdf5 import Group
+from basisforge.policy.card_binding import bound, own_schema
 from basisforge.policy.card_text import WrittenLine, WrittenTest, line_texts
-from basisforge.policy.linear import LinearPolicy
-from basisforge.transitions.cells import cell_code, label_index
+from basisforge.policy.learned import LearnedPolicy, Record
 from basisforge.transitions.data import DEFAULT_GAMMA
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.names import by_name, find_name
-from basisforge.transitions.schema import Column, Label, Schema
+from basisforge.transitions.schema import Label, Schema
 
 
 @dataclass(frozen=True, repr=False)
-class Card(LinearPolicy):
+class Card(LearnedPolicy):
     """The first line that holds, and whose action is legal, decides.
 
-    Past the last line it takes the first legal action in sorted order. It is a linear policy in
-    which each line outweighs all later ones, so `act` and `save` are the same, and it prints as
-    the text of `card.txt`.
+    Past the last line it takes the first legal action in sorted order. It is a `LearnedPolicy`,
+    and prints as the rules of `card.txt`.
 
     Example:
         >>> _ = open("card.txt", "w").write("if creatinine < 1.6: high\\notherwise: low")
@@ -37,34 +35,51 @@ class Card(LinearPolicy):
         ('high', 'low', 1)
     """
 
-    # For a card from a text that knows no log: where each line stands in that text.
+    schema: Schema
+    lines: tuple[Line, ...]
+    gamma: float = DEFAULT_GAMMA
+    record: Record = field(default_factory=lambda: Record("card"))
+    # For a bare card, from a text that lists no columns: where each line stands in that text.
     line_numbers: Sequence[int] | None = None
+    has_gamma: bool = True
+
+    tolerance, support = 0.0, None
 
     @classmethod
     def of(cls, schema: Schema, lines: Sequence[Line], gamma: float = DEFAULT_GAMMA) -> "Card":
-        weights = np.zeros((len(schema.actions), len(lines)))
-        weights[[line.action for line in lines], range(len(lines))] = 0.25 ** np.arange(len(lines))
-        features = Lines.of([line.tests for line in lines])
-        return cls(schema, features, weights, gamma, 0.0, method="card")
+        return cls(schema, tuple(lines), gamma)
 
     @classmethod
-    def written(cls, lines: Mapping[int, WrittenLine], schema: Schema | None = None) -> "Card":
-        """Return the card for lines by their numbers, in a schema's terms or else in its own."""
-        binding = _Binding(schema or _own_schema(list(lines.values())), lines, schema is not None)
-        card = cls.of(binding.schema, binding.lines)
-        return card if schema else replace(card, line_numbers=list(lines))
+    def written(cls, lines: Mapping[int, WrittenLine]) -> "Card":
+        """Return the bare card for lines by their numbers."""
+        card = cls.of(*bound(lines, own_schema(list(lines.values()))))
+        return replace(card, line_numbers=list(lines), has_gamma=False)
 
     def rebound(self, schema: Schema) -> "Card":
         """Return the same card for the columns and actions of a log or a simulator."""
-        lines = self.to_json()
-        numbers = self.line_numbers or range(1, len(lines) + 1)
-        card = Card.written(dict(zip(numbers, lines, strict=True)), schema)
-        return replace(card, gamma=self.gamma, log=self.log)
+        numbers = self.line_numbers or range(1, len(self.lines) + 1)
+        schema, lines = bound(dict(zip(numbers, self.to_json(), strict=True)), schema)
+        return replace(self, schema=schema, lines=tuple(lines), line_numbers=None)
 
     @cached_property
-    def lines(self) -> tuple[Line, ...]:
-        tests = cast(Lines, self.features).tests()
-        return tuple(map(Line, tests, self.weights.argmax(axis=0).tolist()))
+    def features(self) -> Lines:  # type: ignore[override]
+        return Lines.of([line.tests for line in self.lines])
+
+    @cached_property
+    def weights(self) -> Array:  # type: ignore[override]
+        """Each line outweighs all later ones."""
+        weights, places = (
+            np.zeros((len(self.schema.actions), len(self.lines))),
+            range(len(self.lines)),
+        )
+        weights[[line.action for line in self.lines], places] = 0.25 ** np.array(places)
+        return weights
+
+    def choose(self, observations: Observations, legal: Array | None = None) -> Array:
+        """Return the index of the action taken at each encoded observation."""
+        deciding = self.deciding_lines(observations, legal)
+        actions = np.array([line.action for line in self.lines])[deciding]
+        return actions if legal is None else np.where(deciding < 0, legal.argmax(axis=1), actions)
 
     @cached_property
     def narrowed(self) -> "Card":
@@ -72,12 +87,12 @@ class Card(LinearPolicy):
         tests = [test for line in self.lines for test in line.tests]
         used = sorted({place for test in tests for place in (test.column, test.plus)} - {NONE})
         moved = {old: new for new, old in enumerate(used)} | {NONE: NONE}
-        lines = [
-            [test._replace(column=moved[test.column], plus=moved[test.plus]) for test in line.tests]
-            for line in self.lines
-        ]
+        lines = tuple(
+            Line(tuple(t._replace(column=moved[t.column], plus=moved[t.plus]) for t in own), action)
+            for own, action in self.lines
+        )
         schema = replace(self.schema, columns=tuple(self.schema.columns[place] for place in used))
-        return replace(self, schema=schema, features=Lines.of(lines))
+        return replace(self, schema=schema, lines=lines)
 
     def for_row(self, observation: Any) -> "Card":
         """Return the card in the terms that suit an observation: with names it may lack some."""
@@ -88,11 +103,11 @@ class Card(LinearPolicy):
         return self if whole and not isinstance(observation, Mapping) else self.narrowed
 
     def act(self, observation: Any, legal: Any = None, mask: Any = None) -> Label:
-        return LinearPolicy.act(self.for_row(observation), observation, legal, mask)
+        return LearnedPolicy.act(self.for_row(observation), observation, legal, mask)
 
     def deciding_lines(self, observations: Observations, legal: Array | None = None) -> Array:
         """Return the index of the line that decides at each observation, or -1 past the last."""
-        holds = self.features.rows(observations).dense() > 0
+        holds = self.features.rows(observations).slots != NONE
         if legal is not None:
             holds &= legal[:, [line.action for line in self.lines]]
         return np.where(holds.any(axis=1), holds.argmax(axis=1), NONE)
@@ -125,97 +140,14 @@ class Card(LinearPolicy):
             )
         return found
 
+    def to_tree(self) -> Group:
+        return Group(super().to_tree(), line_numbers=self.line_numbers, has_gamma=self.has_gamma)
+
     def __repr__(self) -> str:
         return "\n".join(self.rules)
 
 
 def card_of(policy: object) -> Card | None:
     """Return a policy if it is a card, or else the card that was learned beside it."""
-    found = (policy.readable or policy) if isinstance(policy, LinearPolicy) else None
+    found = (policy.readable or policy) if isinstance(policy, LearnedPolicy) else None
     return found if isinstance(found, Card) else None
-
-
-def _own_schema(lines: Sequence[WrittenLine]) -> Schema:
-    """A column holds numbers if any test compares it, and else the labels that are named."""
-    tests = [test for line in lines for test in line["when"]]
-    numbers = {test["column"] for test in tests if test["op"] in ("<", ">=")}
-    numbers |= {test["plus"]["column"] for test in tests if "plus" in test}
-    columns = []
-    for name in dict.fromkeys(
-        t["column"] for test in tests for t in (test, test.get("plus", test))
-    ):
-        labels = [x for t in tests if t["column"] == name and t["op"] == "in" for x in t["value"]]
-        if name in numbers:
-            columns.append(Column(name))
-        elif labels and all(isinstance(label, bool) for label in labels):
-            columns.append(Column(name, "boolean", (False, True)))
-        else:
-            columns.append(Column(name, "category", tuple(dict.fromkeys(labels))))
-    return Schema(tuple(columns), ())
-
-
-class _Binding:
-    """Finds a written card's columns, labels and actions in a schema, and adds those it lacks."""
-
-    def __init__(self, schema: Schema, lines: Mapping[int, WrittenLine], checked: bool) -> None:
-        if schema.image:
-            raise InputError("a card needs columns, and these observations are images")
-        self.schema, self._checked = schema, checked
-        for number, line in lines.items():
-            with located(f"line {number}"):
-                self._add_action(line["action"])
-        self.lines = []
-        for number, line in lines.items():
-            with located(f"line {number}"), as_input_error():
-                self.lines.append(
-                    Line(tuple(map(self._test, line["when"])), self._action(line["action"]))
-                )
-
-    def _action(self, label: Label) -> int:
-        places = (
-            label_index(known, label) for known in (self.schema.actions, self.schema.action_names)
-        )
-        return next((place for place in places if place >= 0), NONE)
-
-    def _add_action(self, label: Label) -> None:
-        if self._action(label) == NONE:
-            known = self.schema.action_names or self.schema.actions
-            self._check_spelling(label, known, always=bool(self.schema.action_names))
-            actions = sorted([*self.schema.actions, label], key=lambda a: (isinstance(a, str), a))
-            self.schema = replace(self.schema, actions=tuple(actions))
-
-    def _test(self, test: WrittenTest) -> Test:
-        compares = test["op"] in ("<", ">=")
-        place = self._column(test["column"], compares)
-        values = (
-            [test["value"]] if compares else [self._code(place, x) for x in test.get("value", ())]
-        )
-        found = Test(place, cast(Any, test["op"]), tuple(dict.fromkeys(map(float, values))))
-        if plus := test.get("plus"):
-            return found._replace(plus=self._column(plus["column"], True), times=plus["times"])
-        return found
-
-    def _column(self, name: str, number: bool) -> int:
-        names = [column.name for column in self.schema.columns]
-        if (found := find_name(name, names)) is None:
-            raise InputError(f"there is no column {name!r}. {choices(name, names)}")
-        if number and self.schema.columns[names.index(found)].kind == "category":
-            raise InputError(f"{name!r} holds labels, so test it with = or `in`")
-        return names.index(found)
-
-    def _code(self, place: int, label: Label) -> float:
-        column = self.schema.columns[place]
-        if column.kind != "category":
-            return cell_code(column.name, column.kind, column.labels, label)
-        if label_index(column.labels, label) < 0:
-            self._check_spelling(label, column.labels)
-            columns = list(self.schema.columns)
-            columns[place] = column = replace(column, labels=(*column.labels, label))
-            self.schema = replace(self.schema, columns=tuple(columns))
-        return label_index(column.labels, label)
-
-    def _check_spelling(self, label: Label, known: Sequence[Label], always: bool = False) -> None:
-        """A label that this table lacks may be real. One that is nearly another is a slip."""
-        words = [str(each) for each in known if not any(map(str.isdigit, str(each)))]
-        if self._checked and (always or difflib.get_close_matches(str(label), words, 1, 0.75)):
-            raise InputError(f"{label!r} does not occur here. {choices(label, known)}")

@@ -7,12 +7,13 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NoReturn, NotRequired, TypedDict
+from typing import Any, NamedTuple, NoReturn, NotRequired, TypedDict
 
 from basisforge.foundation.errors import InputError
+from basisforge.transitions.cells import MISSING_WORDS
 from basisforge.transitions.schema import Label
 
-MAX_LINES, MAX_CHARACTERS = 200, 1_000_000
+MAX_LINES, MAX_CHARACTERS = 200, 10_000_000
 HEADING = """\
 # The first line that holds, and whose action is legal, decides.
 # If none does, take the first legal action in sorted order.
@@ -72,9 +73,17 @@ class WrittenLine(TypedDict):
     action: Label
 
 
+class Setting(NamedTuple):
+    """A line such as `actions: high, low`, `labels of ward: icu` or `costs: high = 3`."""
+
+    name: str
+    column: str | None
+    values: Any  # a list, or a mapping
+
+
 def line_texts(lines: Sequence[WrittenLine]) -> list[str]:
     pairs = zip(condition_texts(lines), lines, strict=True)
-    return [f"{condition}: {_spelled(line['action'])}" for condition, line in pairs]
+    return [f"{condition}: {spelled(line['action'])}" for condition, line in pairs]
 
 
 def condition_texts(lines: Sequence[WrittenLine]) -> list[str]:
@@ -83,14 +92,14 @@ def condition_texts(lines: Sequence[WrittenLine]) -> list[str]:
 
 
 def _test_text(test: WrittenTest) -> str:
-    subject, operator = _spelled(test["column"]), test["op"]
+    subject, operator = spelled(test["column"]), test["op"]
     if plus := test.get("plus"):
         sign = "-" if plus["times"] < 0 else "+"
-        subject += f" {sign} {_number(abs(plus['times']))} * {_spelled(plus['column'])}"
+        subject += f" {sign} {_number(abs(plus['times']))} * {spelled(plus['column'])}"
     if operator == "is missing":
         return f"{subject} is missing"
     if operator == "in":
-        labels = ", ".join(map(_spelled, test["value"]))
+        labels = ", ".join(map(spelled, test["value"]))
         return f"{subject} in ({labels})" if len(test["value"]) > 1 else f"{subject} = {labels}"
     cut = test["value"]
     if len(_number(before := math.nextafter(cut, -math.inf))) < len(_number(cut)) - 3:
@@ -102,7 +111,7 @@ def _number(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
-def _spelled(label: Label) -> str:
+def spelled(label: Label) -> str:
     """Return a name or a label, in quotes unless it is a plain word."""
     if not isinstance(label, str):
         return json.dumps(label)
@@ -116,18 +125,32 @@ def _spelled(label: Label) -> str:
 
 
 def parse(text: str) -> dict[int, WrittenLine]:
-    """Return a card's lines by their numbers in the text."""
-    lines = {}
+    """Return a card's rules by their numbers in the text."""
+    return parse_all(text)[0]
+
+
+def parse_all(text: str) -> tuple[dict[int, WrittenLine], dict[int, Setting]]:
+    lines, settings, ended = {}, {}, False
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if (reader := _Reader(line, number)).tokens:
-            lines[number] = reader.line()
+        if not (reader := _Reader(line, number)).tokens:
+            continue
+        if reader.is_setting:
+            settings[number] = reader.setting()
+            continue
+        if ended:
+            raise InputError(
+                f"line {number}: no rule may follow `otherwise`. Move it up. For an action that is "
+                "not always legal, write `if legal: ACTION`."
+            )
+        last, lines[number] = reader.is_last, reader.line()
+        ended = last and not lines[number]["when"]
         if len(lines) > MAX_LINES:
             raise InputError(f"line {number}: a card may have at most {MAX_LINES} lines")
     if not lines:
         raise InputError("the card has no lines. The shortest one is `always: ACTION`.")
     if lines[max(lines)]["when"]:
         raise InputError(f"line {max(lines)}: a card must end with `otherwise: ACTION`")
-    return lines
+    return lines, settings
 
 
 class _Reader:
@@ -144,6 +167,40 @@ class _Reader:
         if found is None:
             self._refuse("a quotation mark is never closed")
         self.tokens.reverse()
+
+    @property
+    def is_setting(self) -> bool:
+        kinds = [kind for kind, _ in self.tokens]
+        return kinds[-1] in ("word", "missing") and ":" in kinds
+
+    @property
+    def is_last(self) -> bool:
+        return self.tokens[-1][0] in ("otherwise", "else", "always") and self.tokens[-2:-1] != [
+            ("if", "if")
+        ]
+
+    def setting(self) -> Setting:
+        column = None
+        if [text.lower() for _, text in self.tokens[-2:]] == ["of", "labels"]:
+            del self.tokens[-2:]
+            name, column = "labels of", self._name("a column")
+        else:
+            words = []
+            while self.tokens and self.tokens[-1][0] != ":":
+                words.append(self.tokens.pop()[1])
+            name = " ".join(words)
+        if not self._take(":"):
+            self._expected("a colon")
+        labels, amounts = list[Label](), list[Label]()
+        while self.tokens:
+            if labels and not self._take(","):
+                self._expected("a comma")
+            labels.append(self._label("a value"))
+            if column is None and self._take("="):
+                amounts.append(self._label("a number"))
+        if amounts and len(amounts) != len(labels):
+            self._refuse("give each name its number, as in `coupon = 3`")
+        return Setting(name, column, dict(zip(labels, amounts, strict=True)) if amounts else labels)
 
     def line(self) -> WrittenLine:
         tests = []
@@ -176,10 +233,15 @@ class _Reader:
         operator = self._take("<", ">=", "<=", ">", *(() if plus else ("in", "=", "is")))
         if operator is None:
             self._expected("<, <=, > or >=" if plus else "<, <=, >, >=, =, `in` or `is missing`")
-        if operator == "is" and self._take("missing"):
+        if operator == "is":
+            if not self._take("missing"):
+                self._expected("`missing` after `is` (a label is tested with =)")
             return {"column": column, "op": "is missing"}
-        if operator in ("in", "=", "is"):
-            return {"column": column, "op": "in", "value": self._labels(operator == "in")}
+        if operator in ("in", "="):
+            labels = self._labels(operator == "in")
+            if any(str(label).strip().lower() in MISSING_WORDS for label in labels):
+                self._refuse("that is how a missing value is spelled: test it with `is missing`")
+            return {"column": column, "op": "in", "value": labels}
         cut = self._value()
         if operator in ("<=", ">"):
             operator, cut = {"<=": "<", ">": ">="}[operator], math.nextafter(cut, math.inf)
@@ -212,7 +274,7 @@ class _Reader:
         quoted = bool(self.tokens) and self.tokens[-1][0] == "quoted"
         text = minus + self._name(what)
         if not quoted and re.fullmatch(
-            r"(?i)true|false|-?(0|[1-9]\d{0,99})(\.\d+)?(e[-+]?\d\d?)?", text, re.ASCII
+            r"(?i)true|false|-?(0|[1-9]\d{0,99})(\.\d+)?(e[-+]?[012]?\d?\d)?", text, re.ASCII
         ):
             return json.loads(text.lower())
         return text

@@ -9,8 +9,10 @@ from basisforge.features.logical import Formula, LogicalFeatures, make_condition
 from basisforge.features.rows import weighted_sums
 from basisforge.foundation.arrays import Array
 from basisforge.policy.card import Card
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import matched
+from basisforge.policy.protocol import one_row
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.recoding import Recoding, label_places
 from basisforge.transitions.schema import Label
@@ -49,7 +51,7 @@ class LineDecision(Decision):
         return self.line
 
 
-def effects(policy: LinearPolicy, transitions: Transitions) -> list[Effect]:
+def effects(policy: LearnedPolicy, transitions: Transitions) -> list[Effect]:
     """Say what each rule and condition of a policy favours.
 
     Only actions that the policy takes somewhere are compared. Neighbouring buckets that favour one
@@ -108,7 +110,7 @@ def effects(policy: LinearPolicy, transitions: Transitions) -> list[Effect]:
 
 
 def explain(
-    policy: LinearPolicy, observation: Any, legal: Any = None, mask: Any = None
+    policy: LearnedPolicy, observation: Any, legal: Any = None, mask: Any = None
 ) -> Decision:
     """Say why a policy takes its action.
 
@@ -126,11 +128,10 @@ def explain(
         'high'
     """
     policy = policy.for_row(observation) if isinstance(policy, Card) else policy
-    schema = policy.schema
-    return decisions(policy, schema.encode(observation)[None], schema.mask(legal, mask)[None])[0]
+    return decisions(policy, *one_row(policy, observation, legal, mask))[0]
 
 
-def decisions(policy: LinearPolicy, observations: Array, legal: Array | None) -> list[Decision]:
+def decisions(policy: LearnedPolicy, observations: Array, legal: Array | None) -> list[Decision]:
     if isinstance(policy, Card):
         texts = [f"line {number}: {text}" for number, text in enumerate(policy.rules, 1)]
         texts.append("no line's action is legal, so the first legal one is taken")
@@ -139,6 +140,7 @@ def decisions(policy: LinearPolicy, observations: Array, legal: Array | None) ->
             LineDecision(policy.schema.actions[a], None, [(texts[i], 1.0)])
             for a, i in zip(*chosen, strict=True)
         ]
+    assert isinstance(policy, LinearPolicy)
     names = policy.features.names(policy.schema)
     labels = policy.schema.actions
     found = []

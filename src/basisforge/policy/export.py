@@ -10,6 +10,7 @@ import numpy as np
 
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Linear
+from basisforge.features.lines import in_single_precision
 from basisforge.features.maps import FeatureMap, to_tree
 from basisforge.features.side_by_side import SideBySide
 from basisforge.foundation.arrays import Array
@@ -17,7 +18,7 @@ from basisforge.foundation.errors import InputError
 from basisforge.policy import standalone, standalone_card
 from basisforge.policy.card import Card
 from basisforge.policy.card_text import WrittenTest
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.transitions import cells, names
 
 _HEAD = '''"""A policy learned by basisforge. Call `act(observation, legal=None, mask=None)`.
@@ -29,7 +30,7 @@ of labels that may be chosen, and `mask` a 0 or 1 for each action. What was lear
 '''
 
 
-def export_source(policy: LinearPolicy) -> str:
+def export_source(policy: LearnedPolicy) -> str:
     """Write a policy as Python that needs only the standard library.
 
     Args:
@@ -43,7 +44,7 @@ def export_source(policy: LinearPolicy) -> str:
         >>> "def act(" in basisforge.export_source(policy)
         True
     """
-    if not isinstance(policy, LinearPolicy):
+    if not isinstance(policy, LearnedPolicy):
         raise InputError(
             f"only a learned policy or a card can be exported, not a {type(policy).__name__}"
         )
@@ -53,13 +54,16 @@ def export_source(policy: LinearPolicy) -> str:
     ]
     if isinstance(policy, Card):
         used = [column.name for column in policy.narrowed.schema.columns]
-        columns = [column | {"used": column["name"] in used} for column in columns]
-        return _assembled(
-            standalone_card, {"columns": columns, "actions": schema.actions}, _decide(policy)
-        )
+        tests = [test for line in policy.lines for test in line.tests]
+        for place, column in enumerate(columns):
+            pairs = (in_single_precision(test) for test in tests if test.column == place)
+            column.update(used=column["name"] in used, singles=[p for p in pairs if p[0] == p[0]])
+        own = {"columns": columns, "actions": schema.actions, "spelling": policy.spelling}
+        return _assembled(standalone_card, own, _decide(policy))
     model = {
         "rules": policy.rules,
         "columns": columns,
+        "spelling": policy.spelling,
         "width": schema.width,
         "pixel_range": schema.pixel_range,
         "actions": schema.actions,

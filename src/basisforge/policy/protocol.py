@@ -38,10 +38,16 @@ class Policy(Protocol):
             observation: values by column name, as in a dict, a pandas Series, a named tuple or a
                 table of one row. A plain list or array goes by column order.
             legal: the labels that may be chosen. A mask serves too, where it cannot be labels.
-            mask: a 0 or 1 for each action, such as Gymnasium's `info["action_mask"]`.
+            mask: a 0 or 1 for each action, such as Gymnasium's `info["action_mask"]`. An
+                `action_mask` in the observation binds too.
         """
-        encoded, flags = self.schema.encode(observation), self.schema.mask(legal, mask)
-        return self.schema.actions[self.choose(encoded[None], flags[None])[0]]
+        return self.schema.actions[self.choose(*one_row(self, observation, legal, mask))[0]]
+
+
+def one_row(policy: Policy, observation: Any, legal: Any, mask: Any) -> tuple[Array, Array]:
+    """Return the arguments of `choose` for those of `act`, read as the policy's log was."""
+    encoded = policy.schema.encode(observation, **getattr(policy, "spelling", {}))
+    return encoded[None], policy.schema.mask(legal, mask, observation)[None]
 
 
 Function = Callable[..., Any]

@@ -14,7 +14,8 @@ MODEL: dict[str, Any] = {}
 def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
     """Return an action's label, given values by column name, and legal labels or a mask."""
     values, labels = _encode(observation), MODEL["actions"]
-    allowed = [place for place, flag in enumerate(legal_flags(labels, legal, mask)) if flag]
+    flags = legal_flags(labels, legal, mask, observation)
+    allowed = [place for place, flag in enumerate(flags) if flag]
     if support := MODEL["support"]:
         propensities = [
             a + b for a, b in zip(_run(support["layers"], values), support["offset"], strict=True)
@@ -32,7 +33,7 @@ def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
 
 def _encode(observation: Any) -> list[float]:
     if MODEL["columns"]:
-        return encoded(observation, MODEL["columns"])
+        return encoded(observation, MODEL["columns"], **MODEL["spelling"])
     if len(pixels := flat(image_in(observation))) != MODEL["width"]:
         raise ValueError(f"an observation has {MODEL['width']} values, not {len(pixels)}")
     low, high = MODEL["pixel_range"]

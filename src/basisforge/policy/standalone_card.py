@@ -17,11 +17,9 @@ def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
         named and all(find_name(c["name"], named) is not None for c in used)
     ):
         columns = used
-    row = {
-        column["name"]: _decoded(column, code)
-        for column, code in zip(columns, encoded(observation, columns), strict=True)
-    }
-    flags = legal_flags(MODEL["actions"], legal, mask)
+    codes = encoded(observation, columns, **MODEL["spelling"])
+    row = {c["name"]: _decoded(c, code) for c, code in zip(columns, codes, strict=True)}
+    flags = legal_flags(MODEL["actions"], legal, mask, observation)
     allowed = [label for label, flag in zip(MODEL["actions"], flags, strict=True) if flag]
     return decide(row, allowed)  # type: ignore[name-defined]  # noqa: F821
 
@@ -29,7 +27,7 @@ def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
 def _decoded(column: Mapping[str, Any], code: float) -> Any:
     """Return a number, a label as the card spells it, None for any other, or NaN if missing."""
     if column["kind"] == "number" or math.isnan(code):
-        return code
+        return dict(column["singles"]).get(code, code)  # a cut, in single precision
     return column["labels"][int(code)] if code >= 0 else None
 
 

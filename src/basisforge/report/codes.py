@@ -11,7 +11,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.seeds import spaced, stream
 from basisforge.learners.encoder.bellman import fixed_codes
 from basisforge.learners.encoder.components import Components
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.simulation.model_errors import Expected, LinearModel
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import take
@@ -19,7 +19,7 @@ from basisforge.transitions.frames import take
 _STEPS, _COMPONENTS = 5_000, 200
 
 
-def codes_of(policy: LinearPolicy) -> DenseFeatures | None:
+def codes_of(policy: LearnedPolicy) -> DenseFeatures | None:
     """Return an encoder of images without the products or the network that follow it."""
     features = policy.features
     if (

@@ -10,6 +10,7 @@ from matplotlib.patches import Rectangle
 
 from basisforge.domains.maze import MOVES, Maze
 from basisforge.policy.card import Card
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
 from basisforge.report.results import Results
 from basisforge.report.style import GREY, Drawing, colour, panels, shortened
@@ -47,12 +48,12 @@ def _maze(axes: Axes, maze: Any) -> None:
     axes.spines[:].set_visible(True)
 
 
-def _value_map(axes: Axes, maze: Any, policy: LinearPolicy) -> None:
+def _value_map(axes: Axes, maze: Any, policy: LearnedPolicy) -> None:
     rows, columns = np.nonzero(maze.grid() != "#")
     states = np.column_stack([rows, columns]).astype(float)
     legal = maze.dynamics().exits[rows, columns]
     actions = policy.choose(states, legal)
-    if not isinstance(policy, Card):
+    if isinstance(policy, LinearPolicy):
         values = np.full(maze.grid().shape, np.nan)
         values[rows, columns] = policy.values(states)[np.arange(len(rows)), actions]
         axes.figure.colorbar(axes.imshow(values, cmap="summer_r"), label="Learned value")

@@ -1,6 +1,5 @@
 """What was learned from a log, as the plain data of `summary.json` and of the page."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,11 +13,13 @@ from basisforge.logs.inspection import inspect
 from basisforge.policy.card import card_of
 from basisforge.policy.card_text import condition_texts
 from basisforge.policy.explanation import effects
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.matching import matched
 from basisforge.policy.protocol import Policy
+from basisforge.transitions.cells import label_index
 from basisforge.transitions.data import Transitions
-from basisforge.transitions.recoding import with_actions, without_rare_labels
+from basisforge.transitions.privacy import OTHERS, shareable, shared_range
+from basisforge.transitions.recoding import label_places, with_actions
 
 _SHOWN, _MOST_STEPS, _LEAST_RISE = 8, 200_000, 0.05
 _GIVEN: dict[str, Any] = {"card": None, "rules": [], "conditions": [], "tried": [], "settings": {}}
@@ -27,24 +28,23 @@ _GIVEN: dict[str, Any] = {"card": None, "rules": [], "conditions": [], "tried": 
 def log_summary(policy: Policy, log: Transitions, verdict: Verdict) -> dict[str, Any]:
     """Return what may be published: no label that few episodes have, and no row's own value."""
     log = with_actions(log, policy.schema.actions)
-    shown = without_rare_labels(log)
-    reading = inspect(shown)
-    for column in reading["observation"]:
-        if column.get("min") is not None:
-            column["min"], column["max"] = _rounded_outward(column["min"], column["max"])
+    shown = with_actions(shareable(log, pool=True), policy.schema.actions)
     sample = log.thinned(_MOST_STEPS)
     chosen = matched(policy, log.schema).choose(sample.observations, sample.legal)[sample.state]
+    places = label_places(log.schema.actions, shown.schema.actions)
+    chosen = np.where(places < 0, label_index(shown.schema.actions, OTHERS), places)[chosen]
+    reading = _with_shared_ranges(inspect(shown), shown)
     return {
         "log": (log.log and log.log.name) or "a table",
-        **(_learned(policy, log) if isinstance(policy, LinearPolicy) else _GIVEN),
+        **(_learned(policy, log) if isinstance(policy, LearnedPolicy) else _GIVEN),
         **verdict.to_json(),
         "departures": _departures(chosen, shown.thinned(_MOST_STEPS)),
-        "notes": [*reading.pop("notes"), *_rare_label_notes(log, shown)],
+        "notes": [*reading.pop("notes"), *_rare_notes(log, shown)],
         "reading": reading,
     }
 
 
-def _learned(policy: LinearPolicy, log: Transitions) -> dict[str, Any]:
+def _learned(policy: LearnedPolicy, log: Transitions) -> dict[str, Any]:
     found = effects(policy.readable or policy, log)
     return {
         "method": policy.method,
@@ -61,22 +61,28 @@ def _learned(policy: LinearPolicy, log: Transitions) -> dict[str, Any]:
     }
 
 
-def _rounded_outward(low: float, high: float) -> tuple[float, float]:
-    """Return a range to two significant digits of its length."""
-    if not 0 < (length := high - low) < math.inf:
-        return low, high
-    digits = 1 - math.floor(math.log10(length))
-    step = 10.0**-digits
-    return round(math.floor(low / step) * step, digits), round(
-        math.ceil(high / step) * step, digits
-    )
+def _with_shared_ranges(reading: dict[str, Any], log: Transitions) -> dict[str, Any]:
+    for place, column in enumerate(reading["observation"]):
+        if "min" in column:
+            span = shared_range(log, log.observations[log.state, place])
+            column["min"], column["max"] = span or (None, None)
+    lengths = reading["episode_length"]
+    if lengths["min"] < lengths["max"]:
+        span = shared_range(log, 1.0 * np.bincount(log.episode)[log.episode])
+        lengths["min"], lengths["max"] = map(round, span or (lengths["min"], lengths["max"]))
+        lengths["max"] = max(lengths["max"], 2)  # so that it is not taken for a log of one step
+    return reading
 
 
-def _rare_label_notes(log: Transitions, shown: Transitions) -> Iterator[str]:
-    for every, kept in zip(log.schema.columns, shown.schema.columns, strict=True):
-        if rare := len(every.labels) - len(kept.labels):
+def _rare_notes(log: Transitions, shown: Transitions) -> Iterator[str]:
+    lists = [
+        (repr(a.name), a.labels, b.labels)
+        for a, b in zip(log.schema.columns, shown.schema.columns, strict=True)
+    ]
+    for name, every, kept in [("The action", log.schema.actions, shown.schema.actions), *lists]:
+        if rare := len(set(every) - set(kept)):
             yield (
-                f"{every.name!r} has {rare:,} labels that occur in fewer than {log.min_episodes} "
+                f"{name} has {rare:,} labels that occur in fewer than {log.min_episodes} "
                 "episodes. They could point to a person, so the policy does not store or use them. "
                 "For a game or a simulation, `--min-episodes 1` keeps them."
             )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.intervals import Interval, mean_interval
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.transitions.data import Transitions
 
 METRIC_NAMES = {
@@ -48,7 +48,7 @@ class Method:
     settings: Mapping[str, Any] = field(default_factory=dict)
     against: Mapping[str, Any] | None = None  # the first run's verdict against another method
     scores: dict[str, dict[int, list[float]]] = field(default_factory=dict)  # by metric, then size
-    policies: list[LinearPolicy] = field(default_factory=list)  # learned, at the largest size
+    policies: list[LearnedPolicy] = field(default_factory=list)  # learned, at the largest size
     swept: Swept | None = None
     troubles: list[str] = field(default_factory=list)  # of the runs that learned nothing
     curves: list[Array] = field(default_factory=list)  # each run's returns, as it collected

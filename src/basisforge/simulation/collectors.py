@@ -15,7 +15,7 @@ from basisforge.features.primitives import features_for, primitive_features
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.simulation.explorer import Explorer
 from basisforge.simulation.recording import Tape, record_episode
 from basisforge.simulation.samples import Samples
@@ -165,7 +165,7 @@ def explore(
 
 
 def follow(
-    policy: LinearPolicy,
+    policy: LearnedPolicy,
     simulator: Simulator,
     episodes: int,
     horizon: int,

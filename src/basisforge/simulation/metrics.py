@@ -6,7 +6,7 @@ import numpy as np
 
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.seeds import stream
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.protocol import Policy
 from basisforge.simulation.collectors import record
 from basisforge.simulation.exact import ExactMetrics
@@ -18,7 +18,7 @@ _FROM_LEARNING = ("seconds", "converged", "simulator_steps")
 _FIRST_EPISODES, _MOST_STEPS, _FEW = 10, 20_000, 10
 
 
-def learning_metrics(policy: LinearPolicy) -> dict[str, float]:
+def learning_metrics(policy: LearnedPolicy) -> dict[str, float]:
     recorded = {n: float(policy.diagnostics[n]) for n in _FROM_LEARNING if n in policy.diagnostics}
     return {"features": policy.features.learned, "size": policy.size, **recorded}
 
@@ -33,7 +33,7 @@ def simulated_metrics(
 ) -> dict[str, float]:
     """Return means over test episodes, which no learner saw."""
     exact = {}
-    if simulator.has_exact_metrics and isinstance(policy, LinearPolicy):
+    if simulator.has_exact_metrics and isinstance(policy, LearnedPolicy):
         exact = exact_metrics(simulator.for_tests())(policy, seed)
     tests = simulate(policy, simulator, episodes, seed)
     measures = {
@@ -45,7 +45,7 @@ def simulated_metrics(
 
 
 def trouble(
-    policy: LinearPolicy, sample: Transitions, simulator: Simulator, seed: int
+    policy: LearnedPolicy, sample: Transitions, simulator: Simulator, seed: int
 ) -> str | None:
     """Return why a policy may have learned nothing, if random actions do as well as it does."""
     if "trouble" in policy.diagnostics:
@@ -64,7 +64,7 @@ def trouble(
     return f"Tests cannot tell it from random actions. {cause}."
 
 
-def _beats_random(policy: LinearPolicy, simulator: Simulator, seed: int) -> bool:
+def _beats_random(policy: LearnedPolicy, simulator: Simulator, seed: int) -> bool:
     """Play more episodes until the lead is two standard errors, or they grow too long to go on."""
     episodes = _FIRST_EPISODES
     while True:

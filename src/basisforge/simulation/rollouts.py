@@ -23,7 +23,7 @@ from basisforge.foundation.compiled import kernel
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Probability, checked
 from basisforge.policy.greedy import best_action
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.matching import in_own_terms
 from basisforge.policy.protocol import Policy, PolicyLike
 from basisforge.policy.support import Guard
@@ -47,7 +47,7 @@ class Rollouts:
     ) -> Episodes:
         """Run an episode for each seed. The first `len(starts)` begin in those states."""
         seed, out = int(seeds[0]) ^ 1, np.empty((4, len(seeds)))
-        if isinstance(policy, LinearPolicy):
+        if isinstance(policy, LearnedPolicy):
             loop, actor = self._loop, self.simulator.actor(policy, seed)
             guard, tolerance = policy.support and policy.support.guard(), policy.tolerance
         else:
@@ -113,7 +113,7 @@ def simulate(
     checked("episodes", episodes, Count)
     found = in_own_terms(policy, simulator.observed_schema())
     if gamma is None:
-        gamma = found.gamma if isinstance(found, LinearPolicy) else simulator.gamma
+        gamma = found.gamma if isinstance(found, LearnedPolicy) else simulator.gamma
     seeds = episode_seeds(stream(seed, "test"), episodes)
     return Rollouts(simulator, found.schema, checked("gamma", gamma, Probability)).run(found, seeds)
 

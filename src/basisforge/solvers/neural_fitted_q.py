@@ -104,7 +104,9 @@ class NeuralFittedQ:
         )
         weights = (self._unit * np.vstack([last_bias, last]) @ self._network.head).T.copy()
         features = features.followed_by(layers)
-        return LinearPolicy(self._schema, features, weights, self._gamma, 0.0, method="network")
+        return LinearPolicy(self._schema, features, weights, self._gamma, 0.0).with_record(
+            method="network"
+        )
 
     def _rows_of(self, sample: Transitions) -> Array:
         while (held := len(self._rows)) < len(sample.observations):

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from basisforge.features.indicators import Indicators
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.maps import FeatureMap
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.grouping import distinct_rows
 from basisforge.foundation.progress import progress
+from basisforge.policy.greedy import TIE
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.support import Support
 from basisforge.solvers.problem import Batch, Steps, greedy_targets, return_bounds, tie_tolerance
@@ -40,6 +43,11 @@ class Training:
             strict=True,
         )
         self.tolerance, self.bounds = max(ties), (min(lows), max(highs))
+        if transitions.min_episodes > 1:  # a policy stores it, so it must not be one person's
+            paid = np.abs(transitions.rewards[transitions.rewards != 0])
+            self.tolerance = (
+                TIE * 10.0 ** math.ceil(math.log10(np.median(paid))) if len(paid) else 0.0
+            )
 
     @cached_property
     def steps(self) -> Steps:

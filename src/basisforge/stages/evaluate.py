@@ -9,7 +9,8 @@ from basisforge.foundation.seeds import derive_seed
 from basisforge.planning.jobs import EvaluateJob, GivenPolicy, Resources
 from basisforge.planning.layout import run_file
 from basisforge.planning.sources import simulator_from
-from basisforge.policy.card import Card, card_of
+from basisforge.policy.card import card_of
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import in_own_terms
 from basisforge.simulation.collectors import collect
@@ -46,9 +47,9 @@ def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[
             if card is not policy:
                 tests = simulate(card, simulator, job.episodes, seed)
                 metrics["card_return"] = float(tests.returns.mean())
-        if isinstance(policy, LinearPolicy) and not log:
+        if isinstance(policy, LearnedPolicy) and not log:
             scores["trouble"] = trouble(policy, open_transitions(sample_file), simulator, seed)
-        if job.model_errors and isinstance(policy, LinearPolicy) and not isinstance(policy, Card):
+        if job.model_errors and isinstance(policy, LinearPolicy):
             # The theory's errors are on a second sample, drawn as the first one was.
             second = derive_seed(batch.seed, batch.experiment, batch.size_name, number, "held out")
             held_out = collect(simulator, seed=second, **job.model_errors)
@@ -66,7 +67,7 @@ def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[
         metrics |= {
             f"against_{name}": x for name, x in found if name.startswith(("gain", "better"))
         }
-    if isinstance(policy, LinearPolicy):
+    if isinstance(policy, LearnedPolicy):
         metrics |= learning_metrics(policy)
     return scores
 

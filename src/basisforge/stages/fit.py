@@ -28,9 +28,9 @@ from basisforge.learners.base import Learner
 from basisforge.learners.catalogue import LEARNERS
 from basisforge.planning.sources import environment
 from basisforge.policy.card import card_of
-from basisforge.policy.card_text import HEADING
+from basisforge.policy.card_file import card_text
 from basisforge.policy.export import export_source
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.report.log_summary import log_summary
 from basisforge.stages.collect import read_checked
 from basisforge.stages.judge import evaluate, verdict_on
@@ -53,7 +53,7 @@ class FitResult:
         'better'
     """
 
-    policy: LinearPolicy
+    policy: LearnedPolicy
     verdict: Verdict
     summary: dict[str, Any]
 
@@ -77,7 +77,7 @@ class FitResult:
                     policy.save(scratch / f"{stem}.h5")
                     texts[f"{stem}.py"] = export_source(policy)
             if card := card_of(self.policy):
-                texts["card.txt"] = f"{HEADING}{card!r}\n"
+                texts["card.txt"] = card_text(card)
             for file, text in texts.items():
                 (scratch / file).write_text(text, encoding="utf-8")
             owned.publish(scratch)
@@ -137,7 +137,7 @@ def fit(
 
 def _learned_and_judged(
     method: Learner, log: Transitions, cores: int
-) -> tuple[LinearPolicy, Verdict]:
+) -> tuple[LearnedPolicy, Verdict]:
     """The verdict's own models of the log are fitted while the policy is learned."""
     gamma = method.resolved(log, None).discount
     judge = LogJudge(log, gamma, method.seed)

@@ -17,16 +17,19 @@ from basisforge.foundation.errors import InputError
 from basisforge.foundation.processes import one_thread
 from basisforge.foundation.progress import doing
 from basisforge.foundation.settings import Probability, checked
+from basisforge.logs.options import MEANING
 from basisforge.logs.remembering import read_log_like
 from basisforge.planning.sources import environment
 from basisforge.policy.card import Card, card_of
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.card_checks import name_unused_lines
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.matching import in_own_terms, is_bare, opened
 from basisforge.policy.protocol import Function, Policy, PolicyLike
 from basisforge.transitions.data import DEFAULT_GAMMA, Transitions, check_transitions
 from basisforge.transitions.recoding import with_actions
 
 _EPISODES = 100
+_TOLD = (*MEANING, "ignore", "adjust", "future")  # the options that a verdict names
 
 
 def evaluate(
@@ -72,10 +75,13 @@ def evaluate(
         raise InputError("give a policy, and a log or an environment to judge it in")
     data = None if log is None else _read(policies, log, options)
     discounts = [
-        each.gamma for each in policies if isinstance(each, LinearPolicy) and not is_bare(each)
+        each.gamma for each in policies if isinstance(each, LearnedPolicy) and each.has_gamma
     ]
     defaults = gamma, *discounts, data and data.gamma, simulator and simulator.gamma, DEFAULT_GAMMA
     gamma = checked("gamma", next(each for each in defaults if each is not None), Probability)
+    for card in policies:
+        if data and isinstance(card, Card) and card.line_numbers:
+            name_unused_lines(card.rebound(data.schema), card.line_numbers, data.observations[:])
     log_judge = None if data is None else LogJudge(_with_their_actions(policies, data), gamma, seed)
     return verdict_on(policies, log_judge, simulator, gamma, seed, episodes)
 
@@ -107,6 +113,9 @@ def verdict_on(
     with one_thread(), doing("judging"):
         judged, given = list(policies), range(len(policies))
         found = verdict(*given)
+        if log_judge is not None and (origin := log_judge.whole.log):
+            options = {name: x for name, x in origin.options.items() if name in _TOLD and x}
+            found = replace(found, options=options)
         if log_judge is not None and log_judge.whole.group is not None:
             groups = group_verdicts(list(map(schedule, given)), log_judge.whole, gamma, seed)
             found = replace(found, groups=list(groups))
@@ -154,9 +163,9 @@ def judge(
 def _read(policies: list[Policy | Function], log: Any, options: dict[str, Any]) -> Transitions:
     """A function or a bare card may use any column. Others know which they learned from."""
     known = [each for each in policies if isinstance(each, Policy) and not is_bare(each)]
-    origins = [each.log for each in known if isinstance(each, LinearPolicy) and each.log]
+    origins = [each.log for each in policies if isinstance(each, LearnedPolicy) and each.log]
     columns = [column for each in known for column in each.schema.columns]
-    only = len(origins) == len(policies)
+    only = len(origins) == len(known) == len(policies)
     data = read_log_like(log, origins[0] if origins else None, columns, only, options)
     if data.log:
         data.log.check()

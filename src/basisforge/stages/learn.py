@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from basisforge.learners.catalogue import LEARNERS
 from basisforge.planning.jobs import LearnJob, Resources
 from basisforge.planning.layout import run_file
 from basisforge.planning.sources import simulator_from
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.streaming import open_transitions
 
@@ -29,7 +28,7 @@ def learn_from_log(
     simulator: Simulator | None,
     cores: int = 1,
     meanwhile: Callable[[], object] = lambda: None,
-) -> LinearPolicy:
+) -> LearnedPolicy:
     """Learn from all of a log but its `future`. Where nothing is left to judge that policy, also
     learn the versions that the log can judge. `meanwhile` is other work for this process."""
     if simulator is not None or log.later is not None:
@@ -42,7 +41,7 @@ def learn_from_log(
         if not parts:
             return policy
 
-        def again(steps: Array, share: float) -> LinearPolicy:
+        def again(steps: Array, share: float) -> LearnedPolicy:
             with share_of_time(share):
                 return placed_in(log, steps, learner.for_less_data(policy).fit(log.select(steps)))
 
@@ -55,13 +54,15 @@ def learn_from_log(
     card = policy.readable and _with_earlier(
         policy.readable, [each.readable or each for each in earlier]
     )
-    policy = replace(policy, readable=card, diagnostics=Group(policy.diagnostics, seconds=seconds))
+    policy = policy.with_record(
+        readable=card, diagnostics=Group(policy.diagnostics, seconds=seconds)
+    )
     return _with_earlier(policy, earlier)
 
 
-def _with_earlier(policy: LinearPolicy, earlier: Sequence[LinearPolicy]) -> LinearPolicy:
-    bare = (replace(each, readable=None, diagnostics=Group(), provenance={}) for each in earlier)
-    return replace(policy, earlier=tuple(bare))
+def _with_earlier(policy: LearnedPolicy, earlier: Sequence[LearnedPolicy]) -> LearnedPolicy:
+    bare = (each.with_record(readable=None, diagnostics=Group(), provenance={}) for each in earlier)
+    return policy.with_record(earlier=tuple(bare))
 
 
 def run(job: LearnJob, resources: Resources) -> None:

@@ -149,15 +149,25 @@ class Transitions:
                 kept[name] = take(rows, used)
         return replace(self, state=state, rest=None, **kept)
 
+    def only(self, steps: Array) -> "Transitions":
+        """Return the flagged steps. An episode that loses its end is cut short."""
+        kept = self.select(steps)
+        return replace(kept, truncated=(np.diff(kept.episode, append=-1) != 0) & ~kept.terminated)
+
+    @property
+    def has_one_return(self) -> bool:
+        """Whether the reward never varies, and no episode's length can make up for that."""
+        early = self.terminated[self.times < self.longest - 1].any()
+        first = self.rewards[0]
+        return not (early and first) and all((p.rewards == first).all() for p in self.parts())
+
     def followed(self) -> "Transitions":
         """Return the steps whose next observation is known."""
 
         def known(part: Transitions) -> Transitions:
             if part.censored is None or not part.censored.any():
                 return part
-            kept = part.select(~part.censored)
-            last = np.diff(kept.episode, append=-1) != 0
-            return replace(kept, truncated=last & ~kept.terminated, censored=None)
+            return replace(part.only(~part.censored), censored=None)
 
         return self if self.censored is None else self.mapped(known)
 

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, pdtrc
 
 from basisforge.foundation.arrays import Array
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.hashing import action_hashes, in_order, observation_hashes, rough_hashes
 from basisforge.transitions.schema import Schema
 
-_CODES_AN_EPISODE = 64
+CODES_AN_EPISODE = 64
 _SURPRISE = 3.09  # standard errors, which separate logs pass one time in a thousand
 
 
@@ -50,15 +51,16 @@ class EpisodeDigests(NamedTuple):
     places: LogPlaces | None = None
 
     @classmethod
-    def of(cls, data: Transitions) -> "EpisodeDigests":
-        lengths, codes, repeated = _coded(data, data.schema)
-        rough = _narrow(np.sort(_rough_codes(data, data.schema, len(codes))))
-        return cls(lengths, codes, repeated, rough, LogPlaces.of(data, data.schema))
+    def of(cls, data: Transitions, schema: Schema) -> "EpisodeDigests":
+        """The codes are of the episodes as a policy with this schema sees them."""
+        lengths, codes, repeated = _coded(data, schema)
+        rough = _narrow(np.sort(rough_codes(data, schema, len(codes))))
+        return cls(lengths, codes, repeated, rough, LogPlaces.of(data, schema))
 
     @property
     def are_distinct(self) -> bool:
         """Whether an episode that equals one of these is most likely that very one."""
-        return self.repeated < 1 / _CODES_AN_EPISODE
+        return self.repeated < 1 / CODES_AN_EPISODE
 
     def seen(self, data: Transitions, schema: Schema) -> Array | None:
         """Flag the episodes of all of a log's parts that are among these, or go on from one.
@@ -77,8 +79,13 @@ class EpisodeDigests(NamedTuple):
                 seen, new = matched, ~matched
         if not new.any():
             return seen
-        codes = _rough_codes(data, schema, len(self.codes))[new]
-        return None if _share_episodes(self.rough, codes) else seen
+        codes = rough_codes(data, schema, len(self.codes))[new]
+        same = np.array_equal(self.rough, np.sort(codes))
+        return (
+            None
+            if same or share_episodes(self.rough, codes, len(codes) / len(self.rough))
+            else seen
+        )
 
     def _seen_in_format_2(self, data: Transitions, schema: Schema) -> Array | None:
         """Where a log matches only in part, the other rows may have had their rewards changed."""
@@ -87,18 +94,24 @@ class EpisodeDigests(NamedTuple):
             return None if same else np.zeros(data.total_episodes, bool)
         matched = self._matched(data, schema)
         whole = matched.sum() >= len(self.codes) or matched.all()
-        return matched if whole or matched.mean() < 4 / _CODES_AN_EPISODE else None
+        return matched if whole or matched.mean() < 4 / CODES_AN_EPISODE else None
 
     def _matched(self, data: Transitions, schema: Schema) -> Array:
-        return np.concatenate([self._matched_in(part, schema) for part in data.parts()])
+        """Where no more episodes match than chance would give, none is taken for an old one."""
+        flags, expected = zip(*(self._matched_in(p, schema) for p in data.parts()), strict=True)
+        matched = np.concatenate(flags)
+        return matched & (pdtrc(max(matched.sum() - 1, 0), sum(expected)) < ndtr(-_SURPRISE))
 
-    def _matched_in(self, data: Transitions, schema: Schema) -> Array:
-        """Flag each episode that has a stored length and code, or whose beginning has."""
+    def _matched_in(self, data: Transitions, schema: Schema) -> tuple[Array, float]:
+        """Flag each episode that has a stored length and code, or whose beginning has.
+
+        Also return how many would match by chance.
+        """
         reached = data.times + 1
         hashes = np.tile(observation_hashes(data, schema, outcomes=self.places is None), 2)
         lengths = np.concatenate([reached * data.terminated, -reached])
         ordered = lengths[order := np.argsort(lengths, kind="stable")]
-        matched = np.zeros(data.episodes, bool)
+        matched, expected = np.zeros(data.episodes, bool), 0.0
         for length, own, count in _by_length(self.lengths):
             rows = order[slice(*ordered.searchsorted([length, length + 1]))]
             known, codes = self.codes[own], (hashes[rows] % count).astype(self.codes.dtype)
@@ -106,7 +119,8 @@ class EpisodeDigests(NamedTuple):
                 known[known.searchsorted(codes).clip(max=len(known) - 1)] == hashes[rows] % count
             )
             matched[data.episode[rows[found] % len(data)]] = True
-        return matched
+            expected += len(rows) * len(known) / float(count)
+        return matched, expected
 
 
 def _coded(data: Transitions, schema: Schema, outcomes: bool = False) -> tuple[Array, Array, float]:
@@ -122,16 +136,17 @@ def _coded(data: Transitions, schema: Schema, outcomes: bool = False) -> tuple[A
     return narrow, _narrow(hashes), float(repeated)
 
 
-def _share_episodes(stored: Array, codes: Array) -> bool:
+def share_episodes(stored: Array, codes: Array, odds: float) -> bool:
     """Say whether two samples' counts are closer than independent samples' would be.
 
     The two-sample U statistic estimates a squared distance, so only shared rows make it negative.
+    `odds` is the size of the second sample, as a multiple of the first's.
     """
-    if np.array_equal(stored, np.sort(codes)):
-        return True
+    if not len(stored) or not len(codes):
+        return False
     cells = np.unique_inverse(np.concatenate([stored.astype(np.uint64), codes]))[1]
     total, new = np.bincount(cells), np.bincount(cells[len(stored) :], minlength=cells.max() + 1)
-    old, odds = total - new, len(codes) / len(stored)
+    old = total - new
     distances = old * (old - 1) * odds + new * (new - 1) / odds - 2 * old * new
     return bool(np.sum(distances / total) < -_SURPRISE * np.sum(2 * (total - 1) / total) ** 0.5)
 
@@ -144,7 +159,7 @@ def _by_length(lengths: Array) -> Iterator[tuple[int, slice, np.uint64]]:
     edges = np.flatnonzero(np.r_[True, lengths[1:] != lengths[:-1], True]).tolist()
     for start, stop in itertools.pairwise(edges):
         length = int(lengths[start])
-        count = min(_CODES_AN_EPISODE * (stop - start) * float(length) ** 2, 2**62)
+        count = min(CODES_AN_EPISODE * (stop - start) * float(length) ** 2, 2**62)
         yield length, slice(start, stop), np.uint64(count)
 
 
@@ -161,9 +176,9 @@ def _sequences(data: Transitions, schema: Schema) -> tuple[Array, Array]:
     return actions, observations
 
 
-def _rough_codes(data: Transitions, schema: Schema, episodes: int) -> Array:
+def rough_codes(data: Transitions, schema: Schema, episodes: int) -> Array:
     hashes = np.concatenate([rough_hashes(part, schema, episodes) for part in data.parts()])
-    return hashes % np.uint64(_CODES_AN_EPISODE * episodes)
+    return hashes % np.uint64(CODES_AN_EPISODE * episodes)
 
 
 def _narrow(codes: Array) -> Array:

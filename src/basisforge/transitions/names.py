@@ -111,11 +111,15 @@ def _holds_codes(observation: Any) -> bool:
     return kind in "biuf" and not hasattr(observation, "keys")
 
 
-def legal_flags(actions: Sequence[Any], legal: Any = None, mask: Any = None) -> list[bool]:
-    """Return a flag for each action: whether both `legal` and `mask` allow it."""
+def legal_flags(
+    actions: Sequence[Any], legal: Any = None, mask: Any = None, observation: Any = None
+) -> list[bool]:
+    """Return a flag for each action: whether `legal`, `mask` and any `action_mask` all allow it."""
     flags = [True] * len(actions) if legal is None else _from_legal(actions, legal)
-    if mask is not None:
-        if (masked := _from_mask(actions, flat(mask))) is None:
+    own = observation.get("action_mask") if isinstance(observation, Mapping) else None
+    for each in (each for each in (mask, own) if each is not None):
+        each = each[-1] if getattr(each, "ndim", 1) == 2 else each  # stacked with the frames
+        if (masked := _from_mask(actions, flat(each))) is None:
             raise ValueError(f"`mask` must hold a 0 or a 1 for each of the actions {list(actions)}")
         flags = [one and other for one, other in zip(flags, masked, strict=True)]
     if not any(flags):
@@ -158,10 +162,18 @@ def _from_mask(actions: Sequence[Any], items: list[Any]) -> list[bool] | None:
     return None
 
 
-def encoded(observation: Any, columns: Sequence[Mapping[str, Any]]) -> list[float]:
+def encoded(observation: Any, columns: Sequence[Mapping[str, Any]], **spelling: Any) -> list[float]:
     """Return an observation's codes, for columns that each have a name, a kind and labels."""
     cells = cells_in_order(observation, [column["name"] for column in columns])
     if len(cells) != len(columns):
         raise ValueError(f"an observation has {len(columns)} values, not {len(cells)}")
     coded, pairs = _holds_codes(observation), zip(columns, cells, strict=True)
-    return [cell_code(c["name"], c["kind"], c["labels"], cell, coded) for c, cell in pairs]
+    return [
+        cell_code(c["name"], c["kind"], c["labels"], _alone(cell), coded, **spelling)
+        for c, cell in pairs
+    ]
+
+
+def _alone(cell: Any) -> Any:
+    """An environment gives a single number as an array of one."""
+    return cell.item() if getattr(cell, "ndim", 0) and cell.size == 1 else cell

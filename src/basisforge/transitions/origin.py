@@ -6,6 +6,8 @@ from typing import Any
 
 from basisforge.foundation.errors import InputError
 
+ADJUSTED, DATE = "adjusted for, and hidden from the policy", "the decision's time, adjusted for"
+
 
 @dataclass(frozen=True)
 class LogOrigin:
@@ -17,6 +19,15 @@ class LogOrigin:
     doubts: Sequence[str] = field(default_factory=list)  # each would make a result wrong
     groups: Sequence[str] = field(default_factory=list)  # of the column that `by` names
     cluster: str | None = None  # the column each of whose groups was given one action
+    # Where earlier values are observed: the step at which episodes begin, if they share one, and
+    # the usual interval between steps, which is 0 if they come at irregular times.
+    first_step: float | None = None
+    stride: float | None = None
+
+    @property
+    def spelling(self) -> dict[str, Any]:
+        """The options that say what a single cell means."""
+        return {name: self.options[name] for name in ("missing", "decimal") if name in self.options}
 
     def check(self) -> None:
         """Refuse to learn from the log, or to judge by it, until each doubt is settled."""

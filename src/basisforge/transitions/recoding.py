@@ -8,7 +8,7 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError, as_input_error, choices
-from basisforge.transitions.cells import label_index, label_key
+from basisforge.transitions.cells import FALSE_WORDS, TRUE_WORDS, label_index, label_key
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.names import find_name
@@ -46,7 +46,8 @@ def action_costs(costs: Mapping[str, float], actions: Sequence[Label]) -> Array:
 
 
 def _spelling(label: Label) -> str:
-    return label_key(str(label)).removesuffix(".0").lstrip("0")
+    word = label_key(str(label)).removesuffix(".0").lstrip("0")
+    return "" if word in (*TRUE_WORDS, *FALSE_WORDS) else word
 
 
 class Recoding:
@@ -126,18 +127,3 @@ def with_actions(data: Transitions, actions: Sequence[Label]) -> Transitions:
         return replace(part, schema=schema, legal=legal)
 
     return data.mapped(widened)
-
-
-def without_rare_labels(data: Transitions) -> Transitions:
-    """Return the steps with each label that too few episodes have as an unknown one."""
-    if data.min_episodes == 1:
-        return data
-    columns = list(data.schema.columns)
-    for place, column in enumerate(columns):
-        if column.kind == "category":
-            codes = np.nan_to_num(data.observations[data.state, place], nan=-1).astype(int)
-            kept = data.episode_counts(codes, len(column.labels)) >= data.min_episodes
-            labels = tuple(label for label, keep in zip(column.labels, kept, strict=True) if keep)
-            common = column.common and min(column.common, len(labels))
-            columns[place] = replace(column, labels=labels, common=common)
-    return data if tuple(columns) == data.schema.columns else with_columns(data, tuple(columns))

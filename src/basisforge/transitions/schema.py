@@ -58,11 +58,11 @@ class Schema:
     def action_name(self, action: int) -> str:
         return str((self.action_names or self.actions)[action])
 
-    def encode(self, observation: Any) -> Array:
+    def encode(self, observation: Any, **spelling: Any) -> Array:
         """Return the vector for values by column name, or in column order."""
         with as_input_error():
             if not self.image:
-                return np.array(encoded(observation, list(map(vars, self.columns))))
+                return np.array(encoded(observation, list(map(vars, self.columns)), **spelling))
             if len(pixels := np.asarray(image_in(observation), float).ravel()) != self.width:
                 raise InputError(f"an observation has {self.width} values, not {len(pixels)}")
             return as_bytes(pixels, self.pixel_range).astype(np.float32)
@@ -73,10 +73,10 @@ class Schema:
         names = [column.name for column in self.columns]
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
-    def mask(self, legal: Any = None, mask: Any = None) -> Array:
+    def mask(self, legal: Any = None, mask: Any = None, observation: Any = None) -> Array:
         """Return a flag for each action, from the arguments of `act`."""
         with as_input_error():
-            return np.array(legal_flags(self.actions, legal, mask))
+            return np.array(legal_flags(self.actions, legal, mask, observation))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

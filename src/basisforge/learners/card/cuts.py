@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from basisforge.features.lines import Test
-from basisforge.features.primitives import shortest_between
 from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.rounding import shortest_between
 from basisforge.foundation.seeds import spaced
 from basisforge.transitions.schema import Schema
 

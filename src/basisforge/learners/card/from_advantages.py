@@ -20,6 +20,7 @@ from basisforge.learners.advantages import Improvement, safety
 from basisforge.learners.card.annealing import Archive, anneal, bare_cards, fill_in, plainest
 from basisforge.learners.card.effects import stacked_advantages
 from basisforge.learners.card.exact_tree import TreeSearch
+from basisforge.learners.card.fallbacks import with_fallbacks
 from basisforge.learners.card.imitation import Draft, Worth
 from basisforge.learners.card.moves import CardProposal
 from basisforge.learners.card.situations import Situations
@@ -84,6 +85,7 @@ def card_from_advantages(teaching: Improvement, max_size: int, rng: Random) -> F
         )
         for draft in preferred
     )
+    cards = (with_fallbacks(each, seen, legal, smooth, max_size) for each in cards)
     card = next(cards)
     supported = never[steps, card.choose(seen, legal)].mean() <= UNTRIED
     if nuisances.discounts.any() and data.unit_count > 1:

@@ -15,6 +15,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import in_time, share_of_time
 from basisforge.learners.card.annealing import Archive, anneal, bare_cards, plainest
 from basisforge.learners.card.cuts import Cuts
+from basisforge.learners.card.fallbacks import with_fallbacks
 from basisforge.learners.card.imitation import Draft, Worth
 from basisforge.learners.card.moves import CardProposal
 from basisforge.learners.card.situations import Situations
@@ -22,6 +23,7 @@ from basisforge.learners.card.teaching import CLEARLY, COST, UNSUPPORTED, Found,
 from basisforge.learners.choice.comparison import Comparison
 from basisforge.learners.choice.scorers import first_near_best, search_horizon
 from basisforge.policy.card import Card
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.collectors import follow
 
@@ -71,7 +73,7 @@ def card_from_rollouts(
     archive = Archive(
         _two_stage(card, comparison, gain, lambda draft: UNSUPPORTED * unsupported(draft))
     )
-    follower: LinearPolicy = teacher
+    follower: LearnedPolicy = teacher
     starts = bare = list(bare_cards(cuts))
     for _ in in_time(range(_ROUNDS * bool(rollouts) or 1)):
         if rollouts:
@@ -101,7 +103,11 @@ def card_from_rollouts(
         proposals = int(_PROPOSALS * (effort if rollouts else 0.1))
         with share_of_time(1 / (_CHAINS + 1 - chain)):  # with a share left for the choice
             anneal(archive, moves, archive.best(cost), COST, proposals, rng, spent)
-    return _chosen(archive, card, teacher, comparison, cuts, gain, unsupported)
+    found = _chosen(archive, card, teacher, comparison, cuts, gain, unsupported)
+    if comparison.simulated:  # there the card was tested as it is
+        return found
+    worths = np.where(allowed, losses, losses.min() - 1)
+    return found._replace(card=with_fallbacks(found.card, seen, legal, worths, max_size))
 
 
 def _two_stage(

@@ -52,7 +52,9 @@ class LinearEncoder(EncoderSettings):
         if network:
             teacher = self.teacher(transitions, len(transitions), Targets())
             support = self.training(transitions, simulator).support
-            return replace(teacher.best(transitions, simulator), method="encoder", support=support)
+            return replace(teacher.best(transitions, simulator), support=support).with_record(
+                method="encoder"
+            )
         policy = None
         for _ in in_time(range(self.updates)):
             encodings = Encodings(self, transitions, policy)
@@ -149,7 +151,9 @@ class _Practice(Improver):
         del self._teacher  # which holds a row for every observation
         if not encoder.objective and seconds_left() > 0:
             policies.append(encoder.learn(_affordable(sample), simulator.within(0)))
-        return replace(winner(policies, simulator, stream(encoder.seed, "race")), method="encoder")
+        return winner(policies, simulator, stream(encoder.seed, "race")).with_record(
+            method="encoder"
+        )
 
 
 def _affordable(sample: Transitions) -> Transitions:

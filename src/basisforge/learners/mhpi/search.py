@@ -1,7 +1,6 @@
 """One MHPI search, from its settings to the chosen policy."""
 
 import itertools
-from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -79,7 +78,7 @@ def search(
         solver_gamma=solver_gamma,
         smoothing=smoothing,
     )
-    return replace(candidates.policy(best, whole), diagnostics=diagnostics)
+    return candidates.policy(best, whole).with_record(diagnostics=diagnostics)
 
 
 def _greedy_start(

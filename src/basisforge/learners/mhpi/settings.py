@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from basisforge.foundation.settings import Count, NonNegative, Positive, Probability, Whole
 from basisforge.learners.base import Learner
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.solvers.recipes import Solver
 
 
@@ -92,7 +92,7 @@ class MHPISettings(Learner):
                 )
         return self
 
-    def for_less_data(self, policy: LinearPolicy) -> Self:
+    def for_less_data(self, policy: LearnedPolicy) -> Self:
         return self.model_copy(update={"checkpoint": None})
 
     def for_round(self, steps: int) -> Self:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.clock import share_of_time
 from basisforge.learners.practice.rounds import Improver
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.transitions.data import Transitions
 
 if TYPE_CHECKING:
@@ -25,10 +25,10 @@ class Relearning(Improver):
     def __post_init__(self) -> None:
         self._each = self.simulator.meter.left * (1 - self.collecting) / (self.rounds + 1)
 
-    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy:
+    def behaviour(self, sample: Transitions, done: float) -> LearnedPolicy:
         learner = self.learner.for_round(len(sample))
         with share_of_time(1 / max(self.rounds * (1 - done), 1)):
             return learner.learn(sample, self.simulator.within(self._each))
 
-    def final(self, sample: Transitions) -> LinearPolicy:
+    def final(self, sample: Transitions) -> LearnedPolicy:
         return self.learner.learn(sample, self.simulator)

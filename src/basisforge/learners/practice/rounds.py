@@ -9,7 +9,7 @@ from basisforge.domains.simulator import Simulator
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import in_time
 from basisforge.foundation.progress import progress
-from basisforge.policy.linear import LinearPolicy
+from basisforge.policy.learned import LearnedPolicy
 from basisforge.simulation.collectors import explore, follow
 from basisforge.simulation.samples import Samples
 from basisforge.transitions.data import Transitions
@@ -21,10 +21,10 @@ _RECENT = 5  # episodes, whose length says how many a round needs
 class Improver(Protocol):
     collecting: float = 0.85  # the share of a budget that goes on new steps
 
-    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
+    def behaviour(self, sample: Transitions, done: float) -> LearnedPolicy | None:
         """Return the policy to collect with next, or None to go on exploring."""
 
-    def final(self, sample: Transitions) -> LinearPolicy: ...
+    def final(self, sample: Transitions) -> LearnedPolicy: ...
 
 
 class Rounds(NamedTuple):

@@ -1,7 +1,6 @@
 """A dense policy that goes on improving from one round to the next."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -94,7 +93,7 @@ class Table:
     def optimum(self) -> LinearPolicy:
         values = self._model.action_values(self.training.bounds[0], 3 * self.training.reach)
         policy = self.training.policy(self._features, np.ascontiguousarray(values.T))
-        return replace(policy, method="table")
+        return policy.with_record(method="table")
 
     def __call__(self, policy: Policy) -> Array:
         choices = np.append(policy.choose(self._seen, self._model.legal[:-1]), 0)

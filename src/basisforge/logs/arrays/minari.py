@@ -59,13 +59,22 @@ def read_minari(path: Path, options: LogOptions) -> Transitions:
         raise InputError(f"the dataset should have {stated} episodes, but has {len(episodes)}")
     if len({tuple(episode.roles) for episode in episodes}) > 1:
         raise InputError("only some of the episodes have an action mask")
-    steps, start = joined(episodes), actions.get("start", 0)
+    steps, start = _with_mask_as_role(joined(episodes)), actions.get("start", 0)
     legal = {
         name: legal_labels(masks, start) for name, masks in steps.roles.items() if "legal" in name
     }
     return read_step_arrays(
         steps._replace(roles={**steps.roles, **legal}), options, _labelled(space)
     )
+
+
+def _with_mask_as_role(steps: StepArrays) -> StepArrays:
+    """An `action_mask` in a Dict observation binds, and is no observation."""
+    sides, masks = [], dict[str, Array]()
+    for role, side in zip(("legal_actions", "next_legal_actions"), steps[:2], strict=True):
+        sides.append(side and {name: part for name, part in side.items() if name != "action_mask"})
+        masks |= {role: side["action_mask"]} if side and "action_mask" in side else {}
+    return StepArrays(sides[0] or {}, sides[1], {**masks, **steps.roles})
 
 
 def _attributes(path: Path) -> dict[str, Any]:

@@ -12,11 +12,13 @@ import numpy as np
 from scipy.special import chdtrc
 
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.dependence import LEVEL, added_share, r_squared
+from basisforge.foundation.dependence import LEVEL, added_share, r_squared, ranks_of
+from basisforge.foundation.seeds import spaced
 from basisforge.transitions.data import Transitions
 
 _NUMBERS, _ROWS = 500_000, (1_000, 20_000)  # looked at, and the least and most rows for that
 _FEW, _EXACT, _NEARLY = 20, 0.9999, 0.98
+_PROBE = 100  # steps, which rule most pairs of columns out
 _LATER = {"after", "post", "followup", "later", "final", "end"}
 _EARLIER = {"before", "pre", "baseline", "initial", "start"}
 _LAGGED = re.compile(r"(?i)prev|last|lag|ago|yesterday|-1")
@@ -57,7 +59,7 @@ class _Steps:
     def ranks(self, place: int) -> Array:
         """Number a column's values in order, with a missing one last."""
         if place not in self._ranks:
-            self._ranks[place] = np.unique_inverse(self.values[:, place])[1]
+            self._ranks[place] = ranks_of(self.values[:, place])
         return self._ranks[place]
 
     def cause(self, place: int) -> str | None:
@@ -144,7 +146,7 @@ class _Steps:
                 if their_stem == stem and not theirs & _LATER:
                     return other
         steps = np.flatnonzero(self.linked)
-        few = steps[:: len(steps) // 100 + 1]
+        few = steps[spaced(len(steps), _PROBE)]
         if len(steps) < _FEW:
             return None
         alike = (self._following == self.values[few, place, None]).mean(axis=0) > 0.8
@@ -204,7 +206,7 @@ class _Steps:
     @cached_property
     def _following(self) -> Array:
         steps = np.flatnonzero(self.linked)
-        return self.values[steps[:: len(steps) // 100 + 1] + 1]
+        return self.values[steps[spaced(len(steps), _PROBE)] + 1]
 
     @cached_property
     def _design(self) -> Array:

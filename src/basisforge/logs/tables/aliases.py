@@ -31,9 +31,13 @@ def fits_role(table: Table, name: str, role: str, special: Mapping[str, str]) ->
             read_flags(Table(common.to_frame(), head.rows), name)
             return not head[name].dtype.is_numeric() or head[name].drop_nulls().n_unique() <= 2
         return False
-    if key in ("propensity", "propensityscore"):
+    if key in ("propensity", "propensityscore", "pscore"):
         numbers = Numbers(table, None)
-        return numbers.share(name) > 0.5 and (numbers.read(name) > 1).sum() < len(table) / 2
+        return (
+            numbers.share(name) > 0.5
+            and (numbers.read(name) > 1).sum() < len(table) / 2
+            and (key != "pscore" or bool(numbers.read(name).is_between(0, 1, "right").all()))
+        )
     return True
 
 

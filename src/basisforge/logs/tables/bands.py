@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.rounding import shortest_between
+from basisforge.transitions.data import MIN_EPISODES
 
 _BANDS = 5
 
@@ -16,7 +18,8 @@ def quantile_edges(values: Array) -> list[float]:
     least, edges = values.min(), []
     if 1 / _BANDS <= np.mean(values == least) < 1:
         values = values[values > least]
-        edges.append(values.min())
+        shared = np.sum(values == values.min()) >= MIN_EPISODES
+        edges.append(values.min() if shared else shortest_between(least, values.min()))
     marks = np.quantile(values, np.linspace(0, 1, _BANDS + 1 - len(edges))[1:-1])
     places = -int(np.floor(np.log10(np.ptp(marks) / 2 or abs(marks[0]) or 1)))
     rounded = (round(mark, places) for mark in marks.tolist())

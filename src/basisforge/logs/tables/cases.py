@@ -1,5 +1,6 @@
 """A table of new cases, read in the terms of an existing schema."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,7 +30,7 @@ def read_cases(
     if schema.image:
         raise InputError("this policy looks at images, which a table cannot hold")
     names, legal = [column.name for column in schema.columns], None
-    table = with_earlier_values(spread_nested(table, options), names, options)
+    table = with_earlier_values(spread_nested(table, options), names, options, warn=True)
     numbers = Numbers(table, options.decimal, options.missing)
     values = [_values(table, numbers, column) for column in schema.columns]
     if column := _legal_column(table, options):
@@ -70,7 +71,7 @@ def own_schema(table: Table, options: RememberedOptions, known: Schema | None = 
 
 
 def with_earlier_values(
-    table: Table, names: Sequence[str] | None, options: RememberedOptions
+    table: Table, names: Sequence[str] | None, options: RememberedOptions, warn: bool = False
 ) -> Table:
     """Add the named columns that are earlier values of others, or those of `history`."""
     derived = [name for name in names or () if is_derived(table, name)]
@@ -84,7 +85,16 @@ def with_earlier_values(
         raise InputError("earlier values need each row's episode: use `--column episode=NAME`")
     action = roles.special.get("action")
     source = with_blank_actions(table, action, options) if action else table
-    ordered = in_order(source, roles, options)
+    ordered = in_order(source, roles, options, options.origin.stride)
+    first = options.origin.first_step
+    if warn and first is not None and ordered.steps is not None:
+        if late := np.count_nonzero(ordered.new_episode & (ordered.steps > first)):
+            warnings.warn(
+                f"the history of {late:,} episodes is missing: their first rows here come after "
+                f"step {first:g}, and are advised as if nothing were known of earlier steps. Add "
+                "their earlier rows.",
+                stacklevel=2,
+            )
     starts = ordered.new_episode | ordered.after_gap
     if not options.one_step:
         starts |= np.roll(np.any(end_flags(ordered.table, roles), axis=0), 1)

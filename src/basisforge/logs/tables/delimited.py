@@ -7,7 +7,7 @@ import io
 import itertools
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -37,7 +37,7 @@ class Block(NamedTuple):
     first_row: int
     separator: str = ""
 
-    def table(self, as_text: Collection[str] | None) -> Table:
+    def table(self, as_text: Container[str] | None) -> Table:
         """Columns whose keys are in `as_text`, or all if it is None, keep their spelling."""
         plain = as_text is not None and self.separator not in ("", ";")
         frame = _with_plain_numbers(self.frame, as_text or ()) if plain else self.frame
@@ -61,6 +61,8 @@ def delimited_blocks(
         lines = range(line, line + 1 + "".join(header).count("\n"))
         contents = _contents(path, options, lines, separator, characters)
         for content in [_bytes(path)] if plain and not characters else contents:
+            if not characters and len(names) > 1 and content.endswith(b"\n\n"):
+                content = content.rstrip(b"\n") + b"\n"  # blank lines at the end are no rows
             yield Block(frame := _parsed(content, separator, names, line), line + 2, separator)
             line += len(frame)
     except UnicodeError as error:
@@ -169,7 +171,7 @@ def _check_no_row_is_a_cell(table: Table, separator: str) -> None:
         table.check(full & cells.str.contains("\n") & (separator != " "), cells.name, cause)
 
 
-def _with_plain_numbers(frame: pl.DataFrame, as_text: Collection[str]) -> pl.DataFrame:
+def _with_plain_numbers(frame: pl.DataFrame, as_text: Container[str]) -> pl.DataFrame:
     """Convert, all at once, the columns whose number format is the table library's own."""
     head = frame.head(_HEAD_LINES)
     comma, whole, number = (

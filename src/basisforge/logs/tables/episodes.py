@@ -12,6 +12,7 @@ from basisforge.logs.tables.roles import Roles
 from basisforge.logs.tables.table import Table
 from basisforge.logs.tables.times import read_steps
 from basisforge.logs.tables.values import read_flags
+from basisforge.transitions.data import MIN_EPISODES
 from basisforge.transitions.names import name_key
 
 
@@ -19,10 +20,26 @@ class Ordered(NamedTuple):
     table: Table
     new_episode: Array  # by the episode and step columns alone; or the person, where rows are apart
     after_gap: Array
+    steps: Array | None = None  # where a column gives them
+    stride: float | None = None  # the usual jump between those, or 0 if there is none
+
+    @property
+    def first_step(self) -> float | None:
+        """The step at which most episodes begin, if they share one."""
+        if self.steps is None:
+            return None
+        firsts = self.steps[self.new_episode]
+        return (
+            float(firsts.min())
+            if np.mean(firsts == firsts.min()) > 0.5 and len(firsts) >= 2 * MIN_EPISODES
+            else None
+        )
 
 
-def in_order(table: Table, roles: Roles, options: LogOptions) -> Ordered:
-    """Sort the rows by episode and step."""
+def in_order(
+    table: Table, roles: Roles, options: LogOptions, stride: float | None = None
+) -> Ordered:
+    """Sort the rows by episode and step. `stride` is the interval of a policy's own log."""
     episode, step = roles.special.get("episode"), roles.special.get("step")
     if apart := options.one_step:
         episode, step = roles.special.get("person"), step or roles.special.get("time")
@@ -45,10 +62,12 @@ def in_order(table: Table, roles: Roles, options: LogOptions) -> Ordered:
     jumps = np.diff(steps, prepend=steps[0])
     if apart:
         return Ordered(table, new, np.zeros(len(table), bool))
-    if step:
-        table.check((jumps == 0) & ~new, step, "the episode has the step {} twice")
-    stride = _stride(jumps[~new]) if step and options.gaps == "break" else np.inf
-    return Ordered(table, new, (jumps > 1.5 * stride) & ~new)
+    if not step:
+        return Ordered(table, new, np.zeros(len(table), bool))
+    table.check((jumps == 0) & ~new, step, "the episode has the step {} twice")
+    stride = _stride(jumps[~new]) if stride is None else stride
+    gaps = (jumps > 1.5 * stride) & ~new & (stride > 0 and options.gaps == "break")
+    return Ordered(table, new, gaps, steps, stride)
 
 
 def episode_numbers(table: Table, column: str) -> Array:
@@ -62,12 +81,11 @@ def episode_numbers(table: Table, column: str) -> Array:
 
 
 def _stride(jumps: Array) -> float:
-    """Return the usual jump between steps, or infinity where they come at irregular times."""
+    """Return the usual jump between steps, or 0 where they come at irregular times."""
     if len(jumps) == 0:
-        return np.inf
-    sample = jumps[:: len(jumps) // 10_000 + 1]
-    usual = np.quantile(sample, 0.25, method="lower")
-    return float(usual) if np.isclose(sample, usual, rtol=0.11, atol=0).mean() >= 0.5 else np.inf
+        return 0.0
+    usual = np.quantile(jumps, 0.25, method="lower")
+    return float(usual) if np.isclose(jumps, usual, rtol=0.11, atol=0).mean() >= 0.5 else 0.0
 
 
 def end_flags(table: Table, roles: Roles) -> tuple[Array, Array]:

@@ -39,7 +39,7 @@ def flow_of(
     ordered: Ordered, roles: Roles, options: LogOptions, values: tuple[Array, Array], rewards: Array
 ) -> Flow:
     """`values` are each row's observation and its next one, as far as columns give that."""
-    (table, starts, after_gap), (observations, following) = ordered, values
+    (table, starts, after_gap, *_), (observations, following) = ordered, values
     if rows_are_apart(ordered, roles, options, observations):
         every = np.ones(len(table), bool)
         check_for_people(table, roles, options)

@@ -2,17 +2,18 @@
 
 import itertools
 import math
+import pickle
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.progress import progress
+from basisforge.foundation.spool import Spool
 from basisforge.logs.options import LogOptions
 from basisforge.logs.tables.actions import read_costs
 from basisforge.logs.tables.clusters import with_clusters
@@ -20,7 +21,7 @@ from basisforge.logs.tables.files import open_blocks, streamable_rows
 from basisforge.logs.tables.log import table_log, wanted_names
 from basisforge.logs.tables.pieces import Pieces, unit_keys
 from basisforge.logs.tables.roles import assign_roles
-from basisforge.transitions.data import Rest, Transitions, load_transitions
+from basisforge.transitions.data import Rest, Transitions
 from basisforge.transitions.recoding import (
     further_labels,
     in_label_order,
@@ -41,28 +42,29 @@ def read_large_table(path: Path, options: LogOptions, large: int = LARGE) -> Tra
     blocks = open_blocks(path, options, wanted_names(options))
     if (keys := unit_keys(head := next(blocks), options)) is None:
         return None
-    folder, count = TemporaryDirectory(prefix="basisforge-"), math.ceil(rows / large / _PIECE)
-    pieces = Pieces(itertools.chain([head], blocks), keys, count, Path(folder.name))
+    spool, count = Spool(), math.ceil(rows / large / _PIECE)
+    pieces = Pieces(itertools.chain([head], blocks), keys, count)
     parts = _read_alike(pieces, options.model_copy(update={"costs": {}}))
     first = next(parts)
     assert first.log is not None
     actions, unused, doubts = first.schema.actions, Counter(first.log.unused_rows), first.log.doubts
     steps, episodes = 0, first.episodes
-    for number, part in enumerate(parts):
+    for part in parts:
         assert part.log is not None
         if further := further_labels(part.schema.actions, actions):
             actions = in_label_order([*actions, *further])
         unused, doubts = unused + Counter(part.log.unused_rows), doubts or part.log.doubts
         person = None if part.person is None else part.person + episodes
-        replace(part, person=person).save(Path(folder.name, f"{number}.h5"))
+        spool.add(pickle.dumps(replace(part, person=person)))
         steps, episodes = steps + len(part), episodes + part.episodes
+    pieces.spool.close()
     notes = [f"In a sample of the episodes: {note}" for note in first.log.notes]
     origin = replace(first.log, unused_rows=dict(unused), doubts=doubts, notes=notes)
 
     def rest() -> Iterator[Transitions]:
-        """The folder lasts for as long as this function does."""
-        for number in range(len(pieces) - 1):
-            yield load_transitions(Path(folder.name, f"{number}.h5"))
+        """The spool lasts for as long as this function does, and only this process wrote to it."""
+        for place in range(len(spool)):
+            yield pickle.loads(spool.read(place))
 
     whole = replace(first, log=origin, rest=Rest(steps, rest) if steps else None)
     return whole.mapped(partial(_in_actions, actions, read_costs(actions, options)))

@@ -1,6 +1,6 @@
 """A table of decisions as Transitions."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -47,6 +47,11 @@ _NO_REWARD = (
 )
 
 
+class _Every:
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
 class _Observed(NamedTuple):
     columns: tuple[Column, ...]
     values: Array
@@ -66,7 +71,9 @@ def wanted_names(options: LogOptions) -> Wanted:
     return [options.role_names("action"), options.role_names("reward")]
 
 
-def kept_as_text(options: LogOptions) -> set[str]:
+def kept_as_text(options: LogOptions) -> Container[str]:
+    if options.usual_decimal == ",":
+        return _Every()
     return {name_key(f"{prefix}{n}") for n in options.categorical for prefix in ("", "next")}
 
 
@@ -107,7 +114,9 @@ def table_log(
     data = with_clusters(data, cluster)
     data, groups = with_subsets(data, table, flow.usable, roles, options)
     origin = LogOrigin(
-        options={"bands": edges} if edges else {},
+        options=({"bands": edges} if edges else {}) | _found_decimal(table, roles, numbers),
+        first_step=ordered.first_step if earlier else None,
+        stride=ordered.stride if earlier else None,
         columns=roles.describe() | dict.fromkeys(earlier, "observation"),
         notes=[*flow.notes, *_cluster_notes(data, cluster)],
         unused_rows=_unused_rows(table, flow),
@@ -117,6 +126,13 @@ def table_log(
     )
     rewards = data.rewards - read_costs(labels, options)[data.actions]
     return replace(data, rewards=rewards, log=origin)
+
+
+def _found_decimal(table: Table, roles: Roles, numbers: Numbers) -> dict[str, str]:
+    """A policy remembers a decimal comma, so that it reads `5.200` as its log did."""
+    names = (*roles.observed, roles.special["reward"])
+    spelled = any(table[name].dtype == pl.String and numbers.share(name) > 0.5 for name in names)
+    return {"decimal": ","} if spelled and numbers.mark == "," else {}
 
 
 def _cluster_notes(data: Transitions, cluster: str | None) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Cells that hold several values: lists, records, and arrays that were printed as text."""
 
+import re
 from dataclasses import replace
 
 import polars as pl
@@ -76,6 +77,8 @@ def _holds_printed_arrays(cells: pl.Series) -> bool:
     if cells.dtype != pl.String or not (first := cells.head(_SAMPLE).drop_nulls()).len():
         return False
     if not first[0].rstrip().endswith(("]", ")")):
+        return False
+    if re.fullmatch(r"\([^()\[\]]*\]|\[[^()\[\]]*\)", first[0].strip()):  # a band, as `(1, 2]`
         return False
     text = first.str.replace_all(_TYPE_NAMES, "")
     several = text.str.contains(r"\[|[\d.]\)?,?\s+\S")

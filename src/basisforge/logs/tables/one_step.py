@@ -3,7 +3,7 @@
 import numpy as np
 
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.dependence import LEVEL, added_share
+from basisforge.foundation.dependence import LEVEL, added_share, ranks_of
 from basisforge.foundation.errors import InputError
 from basisforge.logs.options import LogOptions, names_an_identifier
 from basisforge.logs.tables.episodes import Ordered
@@ -11,6 +11,7 @@ from basisforge.logs.tables.roles import Roles
 from basisforge.logs.tables.table import Table
 
 _ROWS, _MANY = 20_000, 20
+_STRETCH = 50  # rows, at least
 _CARRIES_OVER = 0.25  # of a column's variance, that the row before explains
 
 
@@ -43,15 +44,23 @@ def rows_are_apart(
 
 def _carries_over(values: Array, actions: Array, tests: int) -> bool:
     """Say whether a column depends on the row before. One by which the table is sorted does not."""
-    ranks = np.unique_inverse(values)[1].astype(float)
+    # A column may be empty for a stretch, as before it was first recorded.
+    present = ~np.isnan(values)
+    if present.sum() < 3:
+        return False
+    ranks, actions = ranks_of(values[present]).astype(float), actions[present]
     if np.count_nonzero(np.diff(ranks)) <= ranks.max():  # each value has one run of rows
         if ranks.max() < _MANY or np.ptp(np.sign(np.diff(ranks))) < 2:
             return False
     level, after = LEVEL / tests, ranks[1:]
+    # A column drifts down a table that is sorted by another, so each stretch has its own mean.
+    count = min(_MANY, len(after) // _STRETCH + 1)
+    drift = np.eye(count)[np.arange(len(after)) * count // len(after), 1:]
     # A yes or no comes in runs wherever a table is sorted by site, so its runs say nothing.
-    if ranks.max() > 1 and added_share(after, actions[1:], ranks[:-1], level) > _CARRIES_OVER:
+    given = np.column_stack([drift, actions[1:]])
+    if ranks.max() > 1 and added_share(after, given, ranks[:-1], level) > _CARRIES_OVER:
         return True
-    return added_share(after, np.column_stack([ranks[:-1], actions[1:]]), actions[:-1], level) > 0
+    return added_share(after, np.column_stack([given, ranks[:-1]]), actions[:-1], level) > 0
 
 
 def check_for_people(table: Table, roles: Roles, options: LogOptions) -> None:

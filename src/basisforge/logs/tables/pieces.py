@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
+from basisforge.foundation.spool import Spool
 from basisforge.logs.options import LogOptions
 from basisforge.logs.tables.delimited import Block
 from basisforge.logs.tables.episodes import end_flags
@@ -66,45 +66,48 @@ class _EndCounter:
 
 @dataclass
 class _Pile:
-    files: list[Path] = field(default_factory=list)
+    files: list[int] = field(default_factory=list)
     rows: int = 0
     keys: set[int] = field(default_factory=set)  # some of them
 
 
 class Pieces:
-    def __init__(self, blocks: Iterator[Block], keys: Keys, count: int, folder: Path) -> None:
-        piles = [_Pile() for _ in range(count)]
-        for number, block in enumerate(progress(blocks, "sorting the rows by episode")):
+    def __init__(self, blocks: Iterator[Block], keys: Keys, count: int) -> None:
+        self.spool, piles = Spool(), [_Pile() for _ in range(count)]
+        for block in progress(blocks, "sorting the rows by episode"):
             self._separator, hashes = block.separator, keys(block).hash()
             frame = block.frame.with_row_index(_ROW, block.first_row)
             frame = frame.with_columns(hashes.alias(_KEY), (hashes % count).alias(_PLACE))
             for (place,), rows in frame.partition_by(_PLACE, as_dict=True).items():
                 pile = piles[place]
-                pile.files.append(folder / f"{place}-{number}.arrow")
                 pile.rows += len(rows)
                 pile.keys.update(rows[_KEY].unique().head(_LEAST_KEYS))
-                rows.drop(_KEY, _PLACE).write_ipc(pile.files[-1], compression="lz4")
+                packed = rows.drop(_KEY, _PLACE).write_ipc(None, compression="lz4")
+                pile.files.append(self.spool.add(packed.getvalue()))
         self._files = _joined(piles)
 
     def __len__(self) -> int:
         return len(self._files)
 
     def table(self, number: int, options: LogOptions) -> Table:
-        """Return a piece, once. Its rows keep their numbers in the file."""
+        """Return a piece. Its rows keep their numbers in the file."""
         files = self._files[number]
-        frame = pl.concat([pl.read_ipc(file.read_bytes()) for file in files], rechunk=True)
+        frame = pl.concat([pl.read_ipc(self.spool.read(file)) for file in files], rechunk=True)
         frame = frame.sort(_ROW)
-        for file in files:
-            file.unlink()
         table = Block(frame.drop(_ROW), 0, self._separator).table(kept_as_text(options))
-        return spread_nested(replace(table, rows=frame[_ROW].to_numpy()[table.rows]), options)
+        return spread_nested(
+            replace(
+                table, rows=frame[_ROW].to_numpy()[table.rows], usual_decimal=options.usual_decimal
+            ),
+            options,
+        )
 
 
-def _joined(piles: list[_Pile]) -> list[list[Path]]:
+def _joined(piles: list[_Pile]) -> list[list[int]]:
     """Return each piece's files. None is small, and the first has enough episodes to learn from."""
     left = sum(pile.rows for pile in piles)
     least = left / len(piles) / 2
-    pieces, rows, keys = [list[Path]()], 0, 0
+    pieces, rows, keys = [list[int]()], 0, 0
     for pile in piles:
         if rows >= least and keys >= _LEAST_KEYS and left >= least:
             pieces, rows = [*pieces, []], 0

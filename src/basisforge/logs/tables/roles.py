@@ -14,11 +14,11 @@ from basisforge.logs.tables.numbers import Numbers, words
 from basisforge.logs.tables.table import Table
 from basisforge.logs.tables.times import holds_dates
 from basisforge.transitions.names import name_key
+from basisforge.transitions.origin import ADJUSTED, DATE
 
 _ENOUGH_TO_TELL = 50
 _FEW_BLANKS = 0.01  # of the rows
 HOLDS_TIMES, _UNCHOSEN = "it holds dates or times", "not among the chosen observations"
-ADJUSTED, DATE = "adjusted for, and hidden from the policy", "the decision's time, adjusted for"
 _OWN_TIME = re.compile(r"(decision|action)?(date|day|time|timestamp|datetime|datum)")
 _LATER_TIME = re.compile(
     r"(?i)(?<![a-z])(end(ed)?|next|exit|last ?seen)(?![a-z])|outcome|reward|result|discharg|death"

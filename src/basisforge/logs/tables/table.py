@@ -56,7 +56,8 @@ class Table:
     frame: pl.DataFrame
     rows: Array  # each row's number in the file, for messages
     separator: str = ""
-    empty_rows: int = 0  # that the file had besides
+    empty: Array | None = None  # flags the file's empty rows, which are not in the frame
+    usual_decimal: str | None = None  # the mark of a policy's own log
 
     @classmethod
     def of(cls, frame: pl.DataFrame, first_row: int = 1, separator: str = "") -> "Table":
@@ -74,7 +75,11 @@ class Table:
         if not blank:
             return table
         empty = frame.select(pl.all_horizontal(blank)).to_series().to_numpy()
-        return replace(table.take(np.flatnonzero(~empty)), empty_rows=int(empty.sum()))
+        return replace(table.take(np.flatnonzero(~empty)), empty=empty)
+
+    @property
+    def empty_rows(self) -> int:
+        return 0 if self.empty is None else int(self.empty.sum())
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -10,11 +10,10 @@ from basisforge.foundation.errors import InputError
 from basisforge.logs.options import COMMON_LABELS, MAX_CATEGORIES
 from basisforge.logs.tables.numbers import Numbers, words
 from basisforge.logs.tables.table import Table
-from basisforge.transitions.cells import FALSE_WORDS, TRUE_WORDS, label_key
+from basisforge.transitions.cells import FALSE_WORDS, TRUE_WORDS, label_identity
 from basisforge.transitions.schema import Column, Label
 
-_TRUTH = dict.fromkeys((*TRUE_WORDS, "wahr", "vrai"), 1.0)
-_TRUTH |= dict.fromkeys((*FALSE_WORDS, "falsch", "faux"), 0.0)
+_TRUTH = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
 _FEW_LABELS = 20
 
 
@@ -46,8 +45,7 @@ def read_labels(cells: pl.Series, limit: int) -> tuple[tuple[Label, ...], Array]
     spellings: dict[str, Label] = {}
     for cell, word in zip(raw, words(raw), strict=True):
         if word is not None:
-            # `ICU` is `icu` typed another way, but `P` and `p` may well differ.
-            key = label_key(word) if len(word) > 2 else word
+            key = label_identity(word)
             meanings[cell] = spellings.setdefault(key, word if isinstance(cell, str) else cell)
     typed = _as_numbers(list(spellings.values()))
     labels = sorted(set(typed.values()))

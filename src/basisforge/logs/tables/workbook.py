@@ -1,7 +1,10 @@
 """Spreadsheets: finding the sheet and the header, and reading each cell as it was stored."""
 
 import datetime
+import itertools
+import re
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +18,15 @@ from basisforge.logs.tables.table import Table, Wanted, check_header, column_nam
 _HEAD_ROWS = 100
 
 
-def read_workbook(path: Path, options: LogOptions, wanted: Wanted) -> Table:
+def read_workbook(path: Path, options: LogOptions, wanted: Wanted, as_shown: bool) -> Table:
+    """With `as_shown`, a code that the sheet pads with zeros keeps them."""
     try:
         with CalamineWorkbook.from_path(path) as book:
-            rows, line = _sheet_with_header(book, options.sheet, wanted)
+            sheet, rows, line = _sheet_with_header(book, options.sheet, wanted)
     except CalamineError as error:
         raise InputError(f"the file is not a valid workbook: {error}") from None
+    if as_shown and path.suffix.lower() in (".xlsx", ".xlsm"):
+        _pad_codes(path, sheet, rows)
     columns = [cells for cells in zip(*rows[line:], strict=True) if any(c != "" for c in cells)]
     check_header(header := [_text(cells[0]) for cells in columns])
     named = zip(column_names(header), columns, strict=True)
@@ -29,7 +35,7 @@ def read_workbook(path: Path, options: LogOptions, wanted: Wanted) -> Table:
 
 def _sheet_with_header(
     book: CalamineWorkbook, chosen: str | None, wanted: Wanted
-) -> tuple[list[list[Any]], int]:
+) -> tuple[str, list[list[Any]], int]:
     if chosen not in (None, *book.sheet_names):
         raise InputError(f"no sheet {chosen!r}. {choices(chosen, book.sheet_names)}")
     headers = {}
@@ -44,7 +50,23 @@ def _sheet_with_header(
     if others and headers[others[0]][0] == len(wanted):
         raise InputError(f"sheets {best!r} and {others[0]!r} both fit: choose with `--sheet`")
     _, line, sheet = headers[best]
-    return sheet.to_python(skip_empty_area=False), line
+    return best, sheet.to_python(skip_empty_area=False), line
+
+
+def _pad_codes(path: Path, sheet: str, rows: list[list[Any]]) -> None:
+    """The quick reader knows no formats, so the slow one is asked for those of the first rows."""
+    from openpyxl import load_workbook
+
+    with closing(load_workbook(path, read_only=True)) as book:
+        cells = itertools.chain(*book[sheet].iter_rows(max_row=2 * _HEAD_ROWS))
+        widths = {
+            cell.column - 1: len(cell.number_format)
+            for cell in cells
+            if cell.value is not None and re.fullmatch("00+", cell.number_format or "")
+        }
+    for row, (place, width) in itertools.product(rows, widths.items()):
+        if type(row[place]) in (int, float) and row[place] % 1 == 0:
+            row[place] = f"{int(row[place]):0{width}d}"
 
 
 def _series(name: str, cells: Sequence[Any]) -> pl.Series:
