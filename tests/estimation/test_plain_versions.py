@@ -10,7 +10,7 @@ from scipy.special import expit
 import basisforge
 from basisforge.estimation.aipw import AIPW
 from basisforge.estimation.assessment import variance_shortfall
-from basisforge.estimation.checks import disagreement, per_decision_terms
+from basisforge.estimation.checks import disagreement, per_decision_terms, thinly_checked
 from basisforge.estimation.double_rl import DoubleRL, double_rl_terms
 from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.features.lines import Line
@@ -160,6 +160,14 @@ def test_two_estimates_stretch_an_interval_only_if_they_differ_beyond_chance():
     terms, others = RNG(0).normal(size=(2, 1000))
     assert disagreement(nuisances, terms, others, every) == (0, 0)
     assert disagreement(nuisances, terms, others + 1, every) == (0, pytest.approx(1.1, abs=0.1))
+
+
+def test_negative_weights_and_one_weighty_step_stretch_an_interval():
+    errors = np.r_[np.tile([-1.0, 1.0], 49), -7, 2]
+    assert thinly_checked(np.full(100, 0.01), errors) == (0, 0)
+    assert thinly_checked(np.r_[0.5, np.full(99, 0.005)], errors) == (3.5, 1)
+    extrapolating = np.r_[np.full(80, 0.0175), np.full(20, -0.02)]
+    assert thinly_checked(extrapolating, errors) == pytest.approx([0.3 * errors.std()] * 2)
 
 
 def test_weighty_steps_that_missed_a_rare_outcome_get_the_variance_of_all_steps():

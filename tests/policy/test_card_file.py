@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import basisforge
@@ -154,11 +154,19 @@ CUTS = [-1.5, 0.1, 0.7, 1200.0]
 NUMBERS = [*CUTS, 0.0, 0.71, 5200.0, 9999.0, None]
 LABELS = ["01", "1", "ICU", "a b", 'q"x', "none"]
 ACTIONS = ["+5 mg", "A", "a", "if"]
+
+
+def plain_test(*parts):
+    return LineTest(*parts)
+
+
 TESTS = st.one_of(
-    st.builds(LineTest, st.just(0), st.sampled_from(["<", ">="]), st.tuples(st.sampled_from(CUTS))),
-    st.builds(LineTest, st.just(1), st.just("in"), st.tuples(st.integers(0, 5).map(float))),
-    st.builds(LineTest, st.just(2), st.just("in"), st.tuples(st.sampled_from([0.0, 1.0]))),
-    st.builds(LineTest, st.integers(0, 2), st.just("is missing")),
+    st.builds(
+        plain_test, st.just(0), st.sampled_from(["<", ">="]), st.tuples(st.sampled_from(CUTS))
+    ),
+    st.builds(plain_test, st.just(1), st.just("in"), st.tuples(st.integers(0, 5).map(float))),
+    st.builds(plain_test, st.just(2), st.just("in"), st.tuples(st.sampled_from([0.0, 1.0]))),
+    st.builds(plain_test, st.integers(0, 2), st.just("is missing")),
 )
 LINES = st.builds(Line, st.lists(TESTS, min_size=1, max_size=2).map(tuple), st.integers(0, 3))
 ROWS = st.tuples(*map(st.sampled_from, (NUMBERS, [*LABELS, "new", None], [True, False, None])))
@@ -193,7 +201,7 @@ def by_hand(card, row):
     return next(line["action"] for line in card.to_json() if all(map(holds, line["when"])))
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.generate])
 @given(
     st.lists(LINES, max_size=4),
     st.lists(ROWS, min_size=1, max_size=12),

@@ -10,6 +10,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.intervals import by_unit, robust_interval
 
 _WIDER = 2.576 / 1.96  # makes a 95% interval one of 99%
+_SURE = 1.96  # standard errors
 _NEGATIVE = 0.1  # of the weights' sum, past which they extrapolate and no longer average
 _EDGE, _BINS = 20, 50  # steps; and stretches of a column
 _SELDOM = 0.05  # a chance of staying, below which the few who stay cannot stand for the rest
@@ -56,10 +57,24 @@ def per_decision_terms(nuisances: Nuisances, values: Array, ratios: Array) -> Ar
 
 
 def extrapolation(weights: Array) -> str | None:
-    """Say so if only negative weights can balance the flow: the policy then leaves the log."""
-    if -weights.clip(max=0).sum() <= _NEGATIVE * weights.sum():
+    """Say so if it takes mostly negative weights to balance the flow."""
+    if -weights.clip(max=0).sum() <= weights.sum():
         return None
     return "goes where no mixture of the logged steps can follow it."
+
+
+def thinly_checked(weights: Array, errors: Array) -> Stretch:
+    """Allow for the parts of a value that the steps' own scatter cannot vouch for.
+
+    Negative weights extrapolate, and may be wrong by a usual error. One step that stands for much
+    of the value may have missed a rare outcome, as bad or as good as any that the log has.
+    """
+    unit, total = np.abs(errors).max() or 1.0, weights.sum()
+    beyond = max(-weights.clip(max=0).sum() - _NEGATIVE * total, 0) * np.std(errors / unit) * unit
+    heaviest = weights.max() * (weights.max() > UNTRIED * total)
+    return Stretch(
+        beyond - heaviest * min(errors.min(), 0), beyond + heaviest * max(errors.max(), 0)
+    )
 
 
 def walking_out(nuisances: Nuisances, ratios: Array) -> str | None:
@@ -86,6 +101,7 @@ def _share_past_the_edge(nuisances: Nuisances, values: Array, ratios: Array) -> 
     """Follow one column as a Markov chain, for as long as the longest episode lasts.
 
     Its edge is its highest steps. If even those rise, there is no way back (Foster's criterion).
+    A column that levels off within a standard deviation of the log's range does not walk out.
     """
     data = nuisances.data
     before = values[data.state]
@@ -95,6 +111,8 @@ def _share_past_the_edge(nuisances: Nuisances, values: Array, ratios: Array) -> 
         return 0.0
     edge = np.partition(before[steps], -_EDGE)[-_EDGE]
     if robust_interval((after - before)[steps[before[steps] >= edge]]).low <= 0:
+        return 0.0
+    if _turns_back(before[steps], (after - before)[steps], np.nanmax(values) + np.nanstd(before)):
         return 0.0
     cuts = np.unique(np.quantile(before[steps], np.arange(1, _BINS) / _BINS, method="lower"))
     cuts = np.append(cuts[cuts < edge], edge)
@@ -111,6 +129,17 @@ def _share_past_the_edge(nuisances: Nuisances, values: Array, ratios: Array) -> 
     for _ in range(min(data.longest, nuisances.horizon)):
         visits, where = visits + where, nuisances.gamma * where @ moves
     return float(visits[-1] / max(visits.sum(), 1))
+
+
+def _turns_back(before: Array, rises: Array, limit: float) -> bool:
+    """Say whether the rise of the higher steps surely dies out before the limit, along a line."""
+    upper = before >= np.median(before)
+    if not (spread := np.ptp(before[upper])):
+        return False
+    design = np.column_stack([np.ones(upper.sum()), (before[upper] - limit) / spread])
+    weights = np.linalg.pinv(design)
+    errors = rises[upper] - design @ (line := weights @ rises[upper])
+    return bool(line[0] + _SURE * np.linalg.norm(weights[0] * errors) < 0)
 
 
 def lost_to_follow_up(nuisances: Nuisances, weights: Array) -> str | None:

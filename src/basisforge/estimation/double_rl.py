@@ -17,6 +17,7 @@ from basisforge.estimation.checks import (
     extrapolation,
     lost_to_follow_up,
     per_decision_terms,
+    thinly_checked,
     walking_out,
 )
 from basisforge.estimation.estimator import Estimator
@@ -78,6 +79,7 @@ class DoubleRL(Estimator):
         fitted, stretch = self.fitted(choices, usable), Stretch()
         if self._smooths:
             fitted, stretch = self._refined(choices, fitted, usable)
+            stretch = stretch.joined(thinly_checked(fitted.weights, self.nuisances.reward_errors))
         stretch = stretch.joined(self._against_whole_episodes(choices, fitted, usable))
         unsupported = self.unsupported(choices, fitted.weights, usable)
         doubt = self.doubt(choices, fitted.weights)

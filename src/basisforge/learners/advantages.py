@@ -66,7 +66,7 @@ class Safety(NamedTuple):
     """What the log shows of following a policy throughout, in place of a former one."""
 
     supported: bool  # so that a verdict would not refuse it
-    # The gain's lower end, if the weightiest step had the worst luck in place of the best. This is
+    # The gain's lower end, if the weightiest step had the worst luck of any. This is
     # the range term of Bernstein's bound, which a rare disaster needs.
     bound: float
     gain: Interval
@@ -139,7 +139,9 @@ def _safest_of(
     for each in in_time(found):
         tried.append((each, own := safety(each.policy, former, estimator)))
         value, low, _ = own.gain
-        if len(tried) == 1 and own.supported and low - own.bound <= max(value - low, value / 4):
+        # Where a constant predicts held-out steps as well as any, the other bases are only noise.
+        steady = each.policy.method == "constant" or low - own.bound <= max(value - low, value / 4)
+        if len(tried) == 1 and own.supported and steady:
             break
     return max(tried, key=lambda each: (each[1].supported, each[1].bound))
 
@@ -149,7 +151,7 @@ def safety(policy: Policy, former: Fitted, estimator: DoubleRL) -> Safety:
     gain, untried = estimator.gain(fitted, former), estimator.unsupported(choices, fitted.weights)
     supported = bool(untried.sum() <= UNTRIED and not estimator.doubt(choices, fitted.weights))
     heaviest = np.abs(fitted.weights - former.weights).max()
-    bound = gain.low - heaviest * np.ptp(estimator.nuisances.reward_errors)
+    bound = gain.low - heaviest * -estimator.nuisances.reward_errors.min()
     return Safety(supported, float(bound), gain, fitted)
 
 

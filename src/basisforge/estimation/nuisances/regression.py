@@ -1,8 +1,9 @@
-"""The regression behind every model: an additive fit, and then forests on what that leaves.
+"""The regression behind every model: a forest, an additive fit, and a forest on what that leaves.
 
 The additive part is a ridge, tuned by generalised cross-validation, with a random effect for each
-label. The forests are boosted on out-of-bag residuals (Ghosal and Hooker, 2020). Nothing looks at
-a row outside those that it is given.
+label. It takes the first forest's out-of-bag predictions as inputs (Wolpert's stacking), so that a
+sharp edge need not be built from slopes. The last forest is boosted on out-of-bag residuals (Ghosal
+and Hooker, 2020). Nothing looks at a row outside those that it is given.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,7 +20,8 @@ from basisforge.foundation.seeds import spaced
 _LEAST_ROWS = 20  # with fewer, the mean is all
 _PENALTIES = np.logspace(-6, 3, 19)  # times the number of rows
 _BACKFITS = 3
-_TREES, _STAGES = 16, 3
+_TREES = 16
+_MOST_STACKED = 16  # outputs of the first forest, such as actions, that the ridge is given
 _LEAF, _MOST_LEAVES = 5, 1_000  # Breiman's default for regression; and in a tree, for speed
 _PRUNINGS = (0, 8, 32, 128)  # in leaves' worth of rows
 _CLEAR = 2.0  # standard errors, by which a forest must predict the residuals
@@ -104,7 +106,8 @@ class Regression:
     def __init__(
         self, covariates: Covariates, targets: Array, units: Array, rng: np.random.Generator
     ) -> None:
-        self._stages: list[_Stage] = []
+        self._first: _Stage | None = None
+        self._last: _Stage | None = None
         self._additive: Additive | None = None
         self._mean = targets.sum(axis=0) / (len(targets) + 1)
         self.fitted = np.tile(self._mean, (len(targets), 1))
@@ -112,23 +115,31 @@ class Regression:
             return
         self._unit = np.abs(targets).max() or 1.0  # squares of huge rewards would overflow
         targets = targets / self._unit
+        if found := _boosted(covariates.ranks, targets - targets.mean(axis=0), units, rng):
+            self._first, self._spread = found[0], found[1].std()
+            covariates = self._stacked(covariates, found[1])
         self._additive = Additive(covariates, targets, units)
         fitted = self._additive(covariates)
         self._ranking = Ranking(fitted[:, :_MOST_INDICES])
-        inputs = self._inputs(covariates, fitted)
-        for _ in range(_STAGES):
-            if not (found := _boosted(inputs, targets - fitted, units, rng)):
-                break
-            self._stages.append(found[0])
-            fitted += found[1]
+        if found and (
+            found := _boosted(self._inputs(covariates, fitted), targets - fitted, units, rng)
+        ):
+            self._last, fitted = found[0], fitted + found[1]
         self.fitted = fitted * self._unit
 
     def __call__(self, covariates: Covariates) -> Array:
         if self._additive is None:
             return np.tile(self._mean, (len(covariates.ranks), 1))
+        if self._first:
+            covariates = self._stacked(covariates, self._first(covariates.ranks))
         values = self._additive(covariates)
-        inputs = self._inputs(covariates, values) if self._stages else values
-        return sum((stage(inputs) for stage in self._stages), values) * self._unit
+        if self._last:
+            values += self._last(self._inputs(covariates, values))
+        return values * self._unit
+
+    def _stacked(self, covariates: Covariates, predictions: Array) -> Covariates:
+        further = (predictions[:, :_MOST_STACKED] / self._spread).astype(np.float32)
+        return covariates._replace(numbers=np.column_stack([covariates.numbers, further]))
 
     def _inputs(self, covariates: Covariates, additive: Array) -> Array:
         return np.column_stack([covariates.ranks, self._ranking(additive[:, :_MOST_INDICES])])
