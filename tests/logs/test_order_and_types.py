@@ -85,6 +85,13 @@ def test_bands_are_labels_and_periods_and_durations_are_left_out_with_the_reason
     assert "time" in data.log.columns["month"]
 
 
+def test_a_column_that_differs_by_action_and_is_named_like_an_outcome_stops_the_run():
+    log = coin_tosses().with_columns(cens=pl.col("x") + pl.col("action") > 0.5)
+    with pytest.raises(basisforge.InputError, match=r"'cens' differs by action"):
+        basisforge.evaluate(lambda _: 1, log)
+    assert basisforge.evaluate(lambda _: 1, log.rename({"cens": "frail"})).gain
+
+
 def test_a_reward_that_never_varies_is_said_to():
     verdict = basisforge.evaluate(lambda _: 1, coin_tosses().with_columns(reward=2))
     assert (verdict.gain, "never varies" in verdict.reason) == (None, True)

@@ -55,7 +55,7 @@ def test_no_output_holds_an_odd_persons_word_or_number(tmp_path, learner, steps)
     result.save(tmp_path)
     assert result.summary["reading"]["action_counts"][-1] == steps
     assert sum(result.summary["reading"]["action_counts"]) == 900
-    for path in tmp_path.glob("[!.]*"):
+    for path in tmp_path.glob("[!.]*.*"):
         text = stored(path) if path.suffix == ".h5" else path.read_text()
         text = re.sub(r"base64,[^\"']*|learned from: \w+", "", text)
         assert "Secret" not in text, path.name

@@ -15,12 +15,17 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.dependence import LEVEL, added_share, r_squared, ranks_of
 from basisforge.foundation.seeds import spaced
 from basisforge.transitions.data import Transitions
+from basisforge.transitions.names import name_key
 
 _NUMBERS, _ROWS = 500_000, (1_000, 20_000)  # looked at, and the least and most rows for that
 _FEW, _EXACT, _NEARLY = 20, 0.9999, 0.98
 _PROBE = 100  # steps, which rule most pairs of columns out
 _LATER = {"after", "post", "followup", "later", "final", "end"}
 _EARLIER = {"before", "pre", "baseline", "initial", "start"}
+_OUTCOME = re.compile(
+    r"(is|was|has)?(cens(or(ed|ing)?)?|outcome|event|died|dead|death|survived|relapsed?|churn(ed)?"
+    r"|converted|conversion|responded|response)"
+)
 _LAGGED = re.compile(r"(?i)prev|last|lag|ago|yesterday|-1")
 
 
@@ -37,6 +42,9 @@ def leaks(data: Transitions, among: Collection[str]) -> Iterator[str]:
         causes |= dict.fromkeys(swayed, "differs by action, though the actions were drawn by lot")
     elif not log.linked.any() and all(map(log.gates_reward, swayed)):
         causes |= dict.fromkeys(swayed, "differs by action, and no reward is paid without it")
+    elif not log.linked.any():
+        named = (place for place in swayed if _OUTCOME.fullmatch(name_key(log.names[place])))
+        causes |= dict.fromkeys(named, "differs by action, and is named like an outcome")
     for place, cause in causes.items():
         name = log.names[place]
         yield (
