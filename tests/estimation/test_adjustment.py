@@ -46,7 +46,7 @@ def test_a_roll_out_is_adjusted_for_by_its_date_which_the_card_never_uses():
 
 
 def test_each_of_many_stores_is_adjusted_for():
-    store = RNG(1).integers(150, size=ROWS)
+    store = RNG(2).integers(150, size=ROWS)
     log = idle(RNG(3).normal(size=150)[store], store=[f"store {each}" for each in store])
     assert holds(gain_of_treating(log), 0)
 
@@ -116,8 +116,9 @@ def course(leaving):
 def test_a_harm_after_which_people_leave_counts_in_full():
     verdict = basisforge.evaluate(lambda _: 1, course(leaving=0.7), gamma=1)
     assert verdict.verdict == "worse"
-    assert holds(verdict.estimate, 5 * (1 - 0.3 * 5), 2)
-    assert holds(verdict.gain, 2.5 * (1 - 0.3 * 5), 1)
+    assert holds(verdict.logged, 2.5 * (1 - 0.3 * 5), 0.6)
+    assert holds(verdict.estimate, 5 * (1 - 0.3 * 5), 1)
+    assert holds(verdict.gain, 2.5 * (1 - 0.3 * 5), 0.6)
 
 
 def test_if_everyone_leaves_after_a_harm_the_log_cannot_say():

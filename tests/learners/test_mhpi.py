@@ -74,4 +74,4 @@ def test_a_search_that_would_take_hours_is_refused():
     table = pl.DataFrame(rng.normal(size=(2000, 100)))
     table = table.with_columns(action=rng.integers(400, size=2000), reward=rng.normal(size=2000))
     with pytest.raises(basisforge.InputError, match="MHPI's limit is"):
-        basisforge.MHPI().fit(basisforge.read_transitions(table, one_step=True))
+        basisforge.MHPI().fit(basisforge.read_transitions(table, one_step=True, min_episodes=1))

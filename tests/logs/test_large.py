@@ -114,4 +114,4 @@ def test_a_sample_of_repeating_rows_does_not_judge_the_policy_that_learned_from_
     frame = visits().select("site", "action", reward=pl.col("reward").sign())
     log = read_large_table(write(frame, tmp_path / "log.csv"), LogOptions(), LARGE)
     policy = learn_from_log(basisforge.FixedBasis(), log, None)
-    assert policy.learned_from.seen(log, log.schema).all()
+    assert policy.learned_from.seen(log, policy.schema).all()

@@ -47,7 +47,9 @@ def test_an_episode_that_has_gone_on_since_is_still_known():
 def test_trying_every_row_gives_far_more_false_matches_than_true_ones():
     log = visits(0, 500, 1, 2)
     guesses = visits(1, 200_000, 1, 2).unique(["age", "shop", "weight"])
-    assert seen(log, guesses).sum() > 4 * len(log)
+    old, new = (basisforge.read_transitions(each, ends="terminated") for each in (log, guesses))
+    matched, _ = EpisodeDigests.of(old, old.schema)._matched_in(new, old.schema)
+    assert matched.sum() > 4 * len(log)
 
 
 @pytest.mark.parametrize("rounded", [-1, 0])

@@ -42,7 +42,9 @@ class Dynamics:
         others = nuisances.folds[nuisances.data.state] != fold
         self.steps = at_most(others if others.any() else ~others, _MOST_STEPS)
         # The expected reward carries what the trees would be slow to find, such as a label's level.
-        means = nuisances.mean_rewards[nuisances.in_play, None]
+        # One fold's model gives it for every row, or the trees could tell the folds apart by it.
+        cases = nuisances.cases
+        means = nuisances.outcomes.means(cases._replace(folds=np.full_like(cases.folds, fold)))[:, None]
         ranks = np.column_stack([nuisances.covariates.ranks, Ranking(means)(means)])
         self._inputs = nuisances.spread(ranks)
 
