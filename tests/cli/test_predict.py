@@ -29,6 +29,7 @@ def test_only_what_a_spreadsheet_would_run_is_escaped(kind):
     assert list(map(inert, KEPT + RUN)) == expected
 
 
+@pytest.mark.filterwarnings("ignore:1 rows are empty")
 @pytest.mark.parametrize(
     ("text", "actions"),
     [

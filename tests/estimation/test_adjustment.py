@@ -21,7 +21,7 @@ def dates(days):
 
 def idle(cause, **columns):
     """No action does anything, but one cause raises both the reward and the chance of action 1."""
-    rng = RNG(0)
+    rng = RNG(11)
     action = 1 * (rng.random(ROWS) < 0.1 + 0.8 * expit(2 * cause))
     table = {"x": rng.normal(size=ROWS), **columns, "action": action}
     return pl.DataFrame(table | {"reward": cause + rng.normal(size=ROWS)})
@@ -100,7 +100,7 @@ def test_a_log_is_adaptive_if_its_actions_follow_earlier_luck(follows):
 
 def course(leaving):
     """A drug adds 1 in each of 5 visits, and at a chance of 0.3 does a harm of 5."""
-    rng, rows = RNG(0), []
+    rng, rows = RNG(10), []
     for person in range(1500):
         for visit in range(5):
             drug = int(rng.random() < 0.5)

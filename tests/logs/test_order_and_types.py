@@ -89,7 +89,7 @@ def test_a_column_that_differs_by_action_and_is_named_like_an_outcome_stops_the_
     log = coin_tosses().with_columns(cens=pl.col("x") + pl.col("action") > 0.5)
     with pytest.raises(basisforge.InputError, match=r"'cens' differs by action"):
         basisforge.evaluate(lambda _: 1, log)
-    assert basisforge.evaluate(lambda _: 1, log.rename({"cens": "frail"})).gain
+    assert basisforge.evaluate(lambda _: 1, log.rename({"cens": "frail"})).logged
 
 
 def test_a_reward_that_never_varies_is_said_to():

@@ -98,6 +98,7 @@ def _advise(
     frame, places = table.frame, np.arange(len(table))
     if table.empty is not None and table.empty.any():
         # An empty row is one whose values are all missing, unless it would need legal actions.
+        warnings.warn(f"{table.empty_rows:,} rows are empty, and keep their places.", stacklevel=2)
         places = np.where(table.empty, len(table), (~table.empty).cumsum() - 1)
         frame = frame.vstack(frame.clear(1))[places]
         if legal is None and not isinstance(policy, FunctionPolicy):

@@ -44,7 +44,9 @@ class Dynamics:
         # The expected reward carries what the trees would be slow to find, such as a label's level.
         # One fold's model gives it for every row, or the trees could tell the folds apart by it.
         cases = nuisances.cases
-        means = nuisances.outcomes.means(cases._replace(folds=np.full_like(cases.folds, fold)))[:, None]
+        means = nuisances.outcomes.means(cases._replace(folds=np.full_like(cases.folds, fold)))[
+            :, None
+        ]
         ranks = np.column_stack([nuisances.covariates.ranks, Ranking(means)(means)])
         self._inputs = nuisances.spread(ranks)
 
