@@ -7,4 +7,4 @@ scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 uv run basisforge fit data/clinic.csv --out "$scratch/clinic"
 chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars --user-data-dir="$scratch/profile" \
-    --window-size=1100,716 --screenshot=docs/report.png "file://$scratch/clinic/report.html"
+    --window-size=1100,600 --screenshot=docs/report.png "file://$scratch/clinic/report.html"

@@ -86,6 +86,13 @@ def test_rows_added_to_its_log_judge_it_and_beside_its_file_all_do(folders):
     assert beside.gain._asdict() == pytest.approx(summary["gain"], abs=0.02)
 
 
+def test_its_costs_and_codes_apply_to_a_log_that_was_read_without_them(folders):
+    plain = {name: OPTIONS[name] for name in ("columns", "ignore", "adjust")}
+    logs = offers(1), basisforge.read_transitions(offers(1), **plain)
+    table, read = (basisforge.evaluate(folders[1] / "card.txt", log) for log in logs)
+    assert (read.gain, read.options["costs"]) == (pytest.approx(table.gain), {"coupon": 3})
+
+
 def test_an_edited_cost_applies(folders, tmp_path):
     card = edited(folders, tmp_path, "coupon = 3.0", "coupon = 0")
     assert basisforge.evaluate(card, offers(1)).logged.value == pytest.approx(1.5, abs=0.15)

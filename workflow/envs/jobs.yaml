@@ -11,6 +11,7 @@ dependencies:
   - scipy>=1.13
   - pip
   - pip:
+      - openpyxl>=3.1.5
       - python-calamine>=0.12.0
       - filelock>=3.13
       - gymnasium>=1.1

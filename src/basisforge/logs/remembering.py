@@ -1,13 +1,17 @@
 """Reading a new log or table as a policy's own log was read."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
+
+import numpy as np
 
 from basisforge.foundation.errors import InputError
 from basisforge.logs.options import MEANING, SPELLING, LogOptions, RememberedOptions
 from basisforge.logs.reading import is_already_read, is_table, read_log
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.origin import LogOrigin
+from basisforge.transitions.recoding import action_costs
 from basisforge.transitions.schema import Column
 
 T = TypeVar("T")
@@ -37,6 +41,25 @@ def as_remembered(
             raise first from None
 
 
+def _with_remembered(data: Transitions, origin: LogOrigin | None) -> Transitions:
+    """Apply a policy's costs and missing codes to a log that was read without any."""
+    if origin is None or data.log is None:
+        return data
+    names = {"costs", "missing"} & origin.options.keys() - data.log.options.keys()
+    further = {name: origin.options[name] for name in sorted(names)}
+    costs = action_costs(further.get("costs", {}), data.schema.actions)
+    numbers = [column.kind == "number" for column in data.schema.columns]
+
+    def changed(part: Transitions) -> Transitions:
+        seen = part.observations
+        if "missing" in further and numbers:
+            seen = np.where(np.isin(seen[:], further["missing"]) & numbers, np.nan, seen[:])
+        return replace(part, observations=seen, rewards=part.rewards - costs[part.actions])
+
+    log = replace(data.log, options={**data.log.options, **further})
+    return replace(data.mapped(changed), log=log) if further else data
+
+
 def read_log_like(
     source: Any,
     origin: LogOrigin | None,
@@ -46,7 +69,7 @@ def read_log_like(
 ) -> Transitions:
     """Read a log in which these columns hold what they held before, and with `only` no others."""
     if is_already_read(source):
-        return read_log(source, LogOptions(**given), stream=True)
+        return _with_remembered(read_log(source, LogOptions(**given), stream=True), origin)
     if not is_table(source):
         return as_remembered(lambda each: read_log(source, each), origin, given)
     options = LogOptions(**given)
