@@ -19,7 +19,8 @@ def test_transitions_and_policies_come_back_whole_with_their_seeds(stored, tmp_p
     policy.save(tmp_path / "p.h5")
     np.testing.assert_equal(vars(basisforge.read_transitions(tmp_path / "t.h5")), vars(sample))
     loaded = basisforge.load_policy(tmp_path / "p.h5")
-    np.testing.assert_equal(vars(loaded), vars(policy))
+    np.testing.assert_equal(vars(loaded.record), vars(policy.record))
+    np.testing.assert_equal(vars(loaded) | {"record": None}, vars(policy) | {"record": None})
     assert (loaded.provenance["transitions"]["seed"], loaded.provenance["settings"]["seed"]) == (
         3,
         4,
