@@ -7,9 +7,9 @@ from timing import fastest
 import basisforge
 from basisforge.features.logical import OR, make_rule
 from basisforge.features.primitives import operands, primitive_features
-from basisforge.learners.choice.scorers import RolloutScorer
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation
+from basisforge.learners.scorers.scorers import RolloutScorer
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.recipes import Recipe
 from basisforge.solvers.training import Training

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +71,6 @@ def exhaustive():
         for state, mask in zip(decisions.observations, legal, strict=True):
             dynamics.legal(state, mask)
         every = assemble(simulator.state_schema(), decisions._replace(legal=legal))
-        return model, replace(every, min_episodes=1)
+        return model, every.with_min_episodes(1)
 
     return sample

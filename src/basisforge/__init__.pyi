@@ -12,7 +12,6 @@ from .learners.greedy_growth import OMPTD as OMPTD
 from .learners.greedy_growth import BatchIFDD as BatchIFDD
 from .learners.mhpi.learner import MHPI as MHPI
 from .learners.random_projection import RandomProjection as RandomProjection
-from .logs.inspection import inspect as inspect
 from .logs.reading import read_transitions as read_transitions
 from .policy.card import Card as Card
 from .policy.explanation import effects as effects
@@ -28,6 +27,7 @@ from .simulation.rollouts import simulate as simulate
 from .solvers.arrays import lspi as lspi
 from .stages.fit import FitResult as FitResult
 from .stages.fit import fit as fit
+from .stages.inspect import inspect as inspect
 from .stages.judge import evaluate as evaluate
 from .stages.judge import judge as judge
 from .stages.predict import predict as predict

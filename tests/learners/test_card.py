@@ -10,12 +10,12 @@ import basisforge
 from basisforge.estimation.gain import LogJudge
 from basisforge.features.lines import Line
 from basisforge.features.lines import Test as LineTest
-from basisforge.learners.card.annealing import Archive, fill_in
-from basisforge.learners.card.cuts import Cuts
-from basisforge.learners.card.exact_tree import TreeSearch
-from basisforge.learners.card.imitation import Worth
-from basisforge.learners.card.moves import CardProposal
-from basisforge.learners.card.situations import Situations
+from basisforge.learners.cards.annealing import Archive, fill_in
+from basisforge.learners.cards.cuts import Cuts
+from basisforge.learners.cards.exact_tree import TreeSearch
+from basisforge.learners.cards.moves import CardProposal
+from basisforge.learners.cards.objective import CardObjective
+from basisforge.learners.cards.situations import Situations
 from basisforge.policy.card import Card
 from basisforge.transitions.schema import Column, Schema
 
@@ -116,7 +116,7 @@ def test_the_best_card_of_one_number_is_found_with_no_chain_at_all():
     schema = Schema((Column("x"), Column("y")), ("a", "b", "c"))
     worths = np.column_stack([np.full(500, 0.6), seen[:, 1] < 4, seen[:, 1] >= 4]) / 500
     cuts = Cuts(schema, seen, [0, 1])
-    archive = Archive(worth := Worth(Situations(cuts, seen, legal), worths))
+    archive = Archive(worth := CardObjective(Situations(cuts, seen, legal), worths))
     fill_in(archive, CardProposal(cuts, worth, 0.002, 8, False, 0.7))
     assert archive(best := archive.best(0.002)) == pytest.approx(1)
     assert Card.of(schema, best).size == 1

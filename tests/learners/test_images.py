@@ -1,7 +1,6 @@
 """Images in any form, the lifts, and the objectives that choose their codes."""
 
 import json
-from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -124,7 +123,7 @@ def test_the_kernel_lift_carries_over_to_unseen_handwriting(tmp_path):
 
 def test_no_centre_of_a_logs_policy_is_one_of_its_pictures():
     game = basisforge.make_simulator("blackjack-digits", images_per_digit=400)
-    log = replace(basisforge.collect(game, episodes=150), min_episodes=5)
+    log = basisforge.collect(game, episodes=150).with_min_episodes(5)
     features = basisforge.LinearEncoder(lift="kernel", budget=0).fit(log, game).features
     points = features._replace(expansion=None).rows(log.observations).dense().reshape(-1, 40)
     gaps = np.linalg.norm(points[:, None] - features.expansion.lower.centres, axis=2)

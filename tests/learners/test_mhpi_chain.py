@@ -13,7 +13,7 @@ from basisforge.features.logical import make_condition, make_rule
 from basisforge.features.primitives import operands, primitive_features
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.chain import Posterior, acceptance, metropolis_hastings
-from basisforge.learners.mhpi.graph import Representation, headers, log_prior
+from basisforge.learners.mhpi.graph import Representation, headers
 from basisforge.learners.mhpi.informed import error_suggestions
 from basisforge.learners.mhpi.moves import ADD, MUTATE, REMOVE, RETUNE, Move, Proposal
 from basisforge.solvers.recipes import Recipe
@@ -75,9 +75,7 @@ def stationary_distribution(states, posterior, proposal):
 
 
 def uniform_search():
-    return Proposal(PRIMITIVES, 3, 3), Posterior(
-        0.6, 2, lambda state: Random(repr(state)).random(), log_prior
-    )
+    return Proposal(PRIMITIVES, 3, 3), Posterior(0.6, 2, lambda state: Random(repr(state)).random())
 
 
 def informed_search():
@@ -90,7 +88,7 @@ def informed_search():
     candidates = Candidates(training, primitives, recipes, lambda policy: policy.weights.ravel())
     nodes = operands(primitives, sample.schema, False)
     proposal = Proposal(nodes, 2, 2, 2, 0.6, error_suggestions(candidates, nodes))
-    return proposal, Posterior(0.3, 5, lambda state: candidates[state].score, log_prior)
+    return proposal, Posterior(0.3, 5, lambda state: candidates[state].score)
 
 
 @pytest.mark.parametrize("search", [uniform_search, informed_search])

@@ -107,7 +107,7 @@ def test_a_late_mistake_is_named_by_its_row(tmp_path):
 
 def test_a_few_long_episodes_all_stay_in_the_sample(tmp_path):
     log = read_large_table(write(visits(200), tmp_path / "log.csv"), LogOptions(), LARGE)
-    assert (log.episodes, log.rest) == (30, None)
+    assert (log.episodes, log.total_steps) == (30, len(log))
 
 
 def test_a_sample_of_repeating_rows_does_not_judge_the_policy_that_learned_from_it(tmp_path):

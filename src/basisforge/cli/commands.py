@@ -16,7 +16,7 @@ from basisforge.cli.text import describe_log, describe_result
 from basisforge.foundation.clock import time_limit
 from basisforge.foundation.errors import InputError, exit_on_mistake
 from basisforge.foundation.progress import doing
-from basisforge.foundation.startup import collect_seldom
+from basisforge.foundation.startup import own_the_process
 from basisforge.learners.catalogue import LEARNERS
 
 app = typer.Typer(
@@ -110,10 +110,13 @@ def evaluate(
         int, Option(min=2, max=10**7, metavar="N", help="Episodes to simulate.")
     ] = 100,
     seed: Seed = 0,
+    estimator: Annotated[
+        str | None, Option(metavar="NAME", help="aipw, double-rl or checked-model.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge a policy on a log's episodes that it did not learn from, or in a simulator."""
-    more: dict[str, Any] = {"env": env, "episodes": episodes, "seed": seed}
+    more: dict[str, Any] = {"env": env, "episodes": episodes, "seed": seed, "estimator": estimator}
     with doing("evaluating"):
         found = basisforge.evaluate(policy, log, against, gamma, **more, **options).to_json()
     print(json.dumps(found, indent=1) if as_json else describe_result(found))
@@ -171,7 +174,7 @@ def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML co
 
 
 def main() -> None:
-    collect_seldom()
+    own_the_process()
     sys.path.append(str(Path.cwd()))  # for a user's own environment or learner
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)

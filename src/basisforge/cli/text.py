@@ -28,6 +28,8 @@ def describe_log(found: Mapping[str, Any]) -> str:
                 *zip(found["actions"], (f"{n:,}" for n in found["action_counts"]), strict=True),
             ]
         ),
+        "",
+        _filled(f"Plan: {found['plan']['sentence']}"),
     ]
     return "\n".join(lines + _notes(found["notes"]))
 
@@ -74,6 +76,7 @@ def describe_result(found: Mapping[str, Any]) -> str:
     if "method" in found:
         beside = " It did clearly better than the card." * bool(card and larger)
         lines.append(f"Chosen: {found['method']}, of size {found['size']:,}.{beside}")
+        lines.append(_filled(f"Plan: {found['plan']['sentence']}"))
     kind = "rules" if found.get("rules") else "conditions"
     if effects := found.get(kind):
         header = f"{kind.title()} that stand out (not the whole policy)", "Rows", "Favours"

@@ -41,7 +41,6 @@ def adjusted(nuisances: Nuisances, returns: Array, support: Support | None, leas
         allowed[np.arange(len(data)), data.actions] & (allowed.sum(axis=1) > 1), 1, 1e-3
     )
     ends = np.ones(len(data), bool)
-    steps = replace(
-        data, rewards=returns, terminated=ends, truncated=~ends, censored=None, min_episodes=least
-    )
+    steps = replace(data, rewards=returns, terminated=ends, truncated=~ends, censored=None)
+    steps = steps.with_min_episodes(least)
     return Training(steps, nuisances.gamma, support, weights / np.average(weights, weights=weights))

@@ -13,8 +13,9 @@ from basisforge.estimation.overlap import untried
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.progress import progress
 from basisforge.policy.protocol import Policy
-from basisforge.transitions.data import Rest, Transitions
+from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import take
+from basisforge.transitions.streaming import Rest
 
 _CHUNK_NUMBERS = 4_000_000
 

@@ -1,4 +1,4 @@
-"""The doubly robust estimate for a log in which chance plays no part.
+"""The doubly robust estimate for a log whose dynamics are deterministic.
 
 Its values are rollouts in a model fitted to half of the episodes. Wherever those rollouts go, the
 nearest steps of the other half are replayed in the model, and the difference that their true
@@ -16,7 +16,7 @@ from basisforge.domains.chance import episode_seeds, uniform
 from basisforge.domains.learned import LearnedDynamics
 from basisforge.domains.simulator import RUNNING
 from basisforge.estimation.assessment import Assessment
-from basisforge.estimation.model_fitting import ModelFit
+from basisforge.estimation.model_fitting import ModelFit, readable_steps
 from basisforge.estimation.nuisances.models import LEAST_PROPENSITY, Nuisances
 from basisforge.features.layers import apply_layer
 from basisforge.foundation.arrays import Array
@@ -55,7 +55,7 @@ class CheckedModel:
         return Assessment.of_parts([(m.assess(policy, own), own) for m, own in halves if own.any()])
 
     def extra_standard_error_of(self, weights: Array) -> float:
-        """Where chance plays no part, no step has a rare outcome."""
+        """Under deterministic dynamics, no step has a rare outcome."""
         return 0.0
 
 
@@ -74,10 +74,10 @@ class _Model:
         self._points = apply_layer(fit.inputs, data.observations[data.state])
         self._anywhere = KDTree(self._points)
         self._held_out = held_out[data.episode]
+        self._readable = readable_steps(data, fit.inputs, fit.moving) & ~nuisances.censored
+        fitted = ~self._held_out & self._readable
         # Near is as near as every step of the fitted half is to a held-out one.
-        self._near = self._nearest(
-            self._held_out, self._points[~self._held_out], data.actions[~self._held_out]
-        )[0]
+        self._near = self._nearest(self._held_out, self._points[fitted], data.actions[fitted])[0]
         self._near = self._near[np.isfinite(self._near)].max(initial=0)
 
     def assess(self, policy: Policy, episodes: Array) -> Assessment:
@@ -86,6 +86,8 @@ class _Model:
         started = rng.permutation(np.flatnonzero(episodes))[:_STARTS]
         # Rollouts from anywhere in the log show what the states around the policy's own are worth.
         origins = np.r_[data.first_steps[started], rng.choice(len(data), _STARTS)]
+        steps = np.flatnonzero(self._readable)  # the next of which stands in for any other
+        origins = steps[steps.searchsorted(origins).clip(max=len(steps) - 1)]
         every = self._roll_out(policy, data.observations[data.state[origins]])
         paths = _Paths(*(part[every.rollout < len(started)] for part in every))
         values, points = (
@@ -155,7 +157,7 @@ class _Model:
         gamma, rng = self._nuisances.gamma, self._rng
         rewards = np.zeros((paths.rollout.max() + 1, paths.time.max() + 1))
         rewards[paths.rollout, paths.time] = paths.rewards
-        to_come = rewards[:, ::-1].cumsum(axis=1)[:, ::-1][paths.rollout, paths.time]
+        returns_to_go = rewards[:, ::-1].cumsum(axis=1)[:, ::-1][paths.rollout, paths.time]
         # Late in a rollout, too much of a discounted value lies past its end.
         early = np.flatnonzero((gamma == 1) | (paths.time <= self._horizon // 3))
         rows = rng.permutation(early)[:_CHECKS]
@@ -165,14 +167,15 @@ class _Model:
 
         forest = ExtraTreesRegressor(20, min_samples_leaf=5, random_state=int(rng.integers(2**32)))
         forest.fit(
-            inputs(paths.states[rows], paths.time[rows]), to_come[rows] / gamma ** paths.time[rows]
+            inputs(paths.states[rows], paths.time[rows]),
+            returns_to_go[rows] / gamma ** paths.time[rows],
         )
         return lambda states, times: forest.predict(inputs(states, times))
 
     def _nearest(self, among: Array, points: Array, actions: Array) -> tuple[Array, Array]:
         """Return the distance to the nearest flagged step with each point's action, and which."""
         distances, steps = np.full(len(points), np.inf), np.zeros(len(points), int)
-        among = among & ~self._nuisances.censored
+        among = among & self._readable
         for action in np.unique(actions):
             if len(own := np.flatnonzero(among & (self._nuisances.data.actions == action))):
                 rows = actions == action

@@ -14,7 +14,6 @@ from basisforge.estimation.card_lines import line_evidence
 from basisforge.estimation.checked_model import CheckedModel
 from basisforge.estimation.double_rl import DoubleRL
 from basisforge.estimation.holdout import LEAST_EPISODES, HoldoutPolicies
-from basisforge.estimation.model_fitting import exact_model
 from basisforge.estimation.nuisances.models import MOST_STEPS, Nuisances
 from basisforge.estimation.overlap import UNTRIED, follows_a_rule, untried
 from basisforge.estimation.reasons import (
@@ -40,7 +39,8 @@ from basisforge.policy.constant import Always
 from basisforge.policy.matching import matched
 from basisforge.policy.protocol import Policy
 from basisforge.solvers.problem import return_bounds
-from basisforge.transitions.data import Rest, Transitions
+from basisforge.transitions.data import Transitions
+from basisforge.transitions.streaming import Rest
 
 _UNCHECKED = 0.1  # of a value in a model, past which bounds that settle nothing are no estimate
 _SINGLES = 3  # actions that are tried, in order of promise, for the best one throughout
@@ -61,11 +61,11 @@ class LogJudge:
     other row is then scored too, and an array of episodes has those after the sample's.
     """
 
-    def __init__(self, log: Transitions, gamma: float, seed: int) -> None:
+    def __init__(self, log: Transitions, gamma: float, seed: int, estimator: str) -> None:
+        self._kind, self._one_step = estimator, estimator == "aipw"
         self.whole, self._kept = log, log.thinning(MOST_STEPS)
         self._log = log if self._kept.all() else log.select(self._kept)
         self._nuisances = Nuisances(self._log, gamma, stream(seed, "verdict"))
-        self._one_step = log.longest == 1 and not self._nuisances.discounts.any()
         self._double = DoubleRL(self._nuisances)
 
     @cached_property
@@ -107,7 +107,7 @@ class LogJudge:
         nuisances = self._nuisances
         if self._one_step:
             return AIPW(nuisances, Rest(self.whole.total_steps - len(self._log), self._other_rows))
-        if exact_model(nuisances.data.followed(), nuisances.gamma, nuisances.stream("exact")):
+        if self._kind == "checked-model":
             return CheckedModel(nuisances, self._double.behaviour)
         return self._double
 

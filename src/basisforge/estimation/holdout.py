@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from basisforge.policy.protocol import Policy
 from basisforge.transitions.data import Transitions, check_transitions
 from basisforge.transitions.digests import EpisodeDigests, LogPlaces
 from basisforge.transitions.sketch import EpisodeSketch
+from basisforge.transitions.streaming import Streamed
 
 LEAST_EPISODES, _FOLDS = 5, 4
 
@@ -44,7 +44,8 @@ def split(log: Transitions, seed: int = 0) -> tuple[Transitions, Transitions | N
     if log.unit_count < _FOLDS * LEAST_EPISODES:
         return log, None
     held_out = log.folds(_FOLDS, stream(seed, "held out")) == 0
-    return replace(log.select(~held_out), rest=log.rest), log.select(held_out)
+    kept = log.select(~held_out)
+    return Streamed.of(kept, log.rest) if isinstance(log, Streamed) else kept, log.select(held_out)
 
 
 def earlier_parts(log: Transitions, seed: int) -> list[Array]:

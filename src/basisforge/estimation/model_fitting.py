@@ -9,21 +9,28 @@ from scipy.spatial import KDTree
 
 from basisforge.domains.learned import LearnedDynamics
 from basisforge.features.bases import polynomial
-from basisforge.features.layers import apply_layer, chained
+from basisforge.features.layers import MISSING, NUMBER, Inputs, apply_layer, chained
 from basisforge.features.screening import screened_inputs
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.errors import InputError
 from basisforge.foundation.grouping import distinct_rows
+from basisforge.foundation.seeds import stream
+from basisforge.solvers.designs import suits_a_table
 from basisforge.solvers.problem import return_bounds
 from basisforge.solvers.regression import pooled_ridge
 from basisforge.transitions.data import Transitions
 
-_MOST_TERMS, _STEPS_A_TERM, _MOST_STEPS = 130, 6, 20_000
+_MOST_TERMS = 130  # of a polynomial
+_STEPS_A_TERM = 6  # for each action
+_LEAST_STEPS = 100
+_MOST_STEPS = 20_000
 _MOST_INPUTS = 60
 _MARGIN = 0.25  # of a column's range, beyond which the model is not trusted
 _JITTER = 0.01  # of a column's deviation
 _POOLINGS = (100.0, 1.0)  # how firmly the actions share their higher terms
-_LONE = 0.02  # of the steps
+_LONE = 0.02  # of the steps, which may be glitches
 _CLOSE = 0.15  # of a change's deviation
+_RUN = 8  # steps, over which a sensor's noise cancels and that of the dynamics adds up
 
 
 def moving_columns(data: Transitions) -> Array:
@@ -32,39 +39,54 @@ def moving_columns(data: Transitions) -> Array:
     return np.flatnonzero(((before != after) & ~(np.isnan(before) & np.isnan(after))).any(axis=0))
 
 
-def can_model(data: Transitions) -> bool:
-    """Say whether what changes is numbers that seldom repeat, with every action always legal."""
-    if data.schema.image or data.legal is not None or (~data.terminated).sum() < 100:
+def is_deterministic(log: Transitions) -> bool:
+    """Say whether polynomials predict nearly all held-out changes, rewards and endings closely."""
+    data = log.in_memory().thinned(_MOST_STEPS).followed()
+    if data.schema.image or (~data.terminated).sum() < _LEAST_STEPS:
         return False
-    if sum(len(column.labels) or 1 for column in data.schema.columns) > _MOST_INPUTS:
+    moving, inputs = moving_columns(data), screened_inputs(data)
+    moving = np.intersect1d(moving, linked := np.unique(inputs.column[1:]))
+    numbers = len(moving) and all(data.schema.columns[i].kind == "number" for i in moving)
+    # Where observations repeat, a table of counts is exact. The model knows of no masks.
+    repeat = suits_a_table(len(distinct_rows(data.observations[:][:, linked])[0]), len(data))
+    masked = np.mean(~data.allowed()[data.state].all(axis=1)) > _LONE
+    if not numbers or repeat or masked or inputs.width > _MOST_INPUTS:
         return False
-    moving = moving_columns(data)
-    used = np.r_[data.state, data.next_state[~data.terminated]]
-    numbers = all(data.schema.columns[i].kind == "number" for i in moving)
-    complete = not np.isnan(data.observations[:][used][:, moving]).any()
-    return (
-        numbers
-        and complete
-        and len(moving) > 0
-        and len(distinct_rows(data.observations[:])[0]) > len(data) / 3
-    )
+    if readable_steps(data, inputs, moving).mean() < 0.5:
+        return False
+    return ModelFit(data, 1.0, stream(0, "plan"), inputs).is_exact
+
+
+def readable_steps(data: Transitions, inputs: Inputs, moving: Array) -> Array:
+    """Flag the steps at neither end of which a moving number is blank, or an outlier."""
+    own = (inputs.kind == NUMBER) & np.isin(inputs.column, moving)
+    distances = np.abs(data.observations[:][:, inputs.column[own]] - inputs.centre[own])
+    fine = (distances <= inputs.limit * inputs.scale[own]).all(axis=1)
+    return fine[data.state] & (fine[data.next_state] | data.terminated)
 
 
 class ModelFit:
     """Polynomials for each action's change and reward, and a logistic model of ending."""
 
-    def __init__(self, log: Transitions, gamma: float, rng: np.random.Generator) -> None:
-        data = self.data = log.thinned(_MOST_STEPS)
+    def __init__(
+        self, log: Transitions, gamma: float, rng: np.random.Generator, inputs: Inputs | None = None
+    ) -> None:
+        data, inputs = log.thinned(_MOST_STEPS), inputs or screened_inputs(log)
+        moving = np.intersect1d(moving_columns(data), inputs.column[inputs.kind == NUMBER])
+        readable = readable_steps(data, inputs, moving)
+        if not len(moving) or not (readable & ~data.terminated).any():
+            raise InputError("no model fits this log, in which no number moves from step to step")
+        self.data = data = data.only(readable)
+        self.inputs = inputs = inputs.only(
+            (inputs.kind != MISSING) | ~np.isin(inputs.column, moving)
+        )
+        self.moving, self._going = moving, ~data.terminated
         self._worst = return_bounds(log, gamma)[0]
-        self.inputs = inputs = screened_inputs(log)
-        self._going = ~data.terminated
-        self._moving = moving = np.intersect1d(moving_columns(data), inputs.column[1:])
         self._before = data.observations[:][data.state]
         self._changes = (data.observations[:][data.next_state] - self._before)[:, moving]
         self._jitter = np.zeros(self._before.shape)
-        self._jitter[:, moving] = rng.normal(0, _JITTER, self._changes.shape) * _deviation(
-            self._before[:, moving]
-        )
+        spread = _deviation(self._before[:, moving])
+        self._jitter[:, moving] = spread * rng.normal(0, _JITTER, self._changes.shape)
         room = min(_MOST_TERMS, len(data) / len(data.schema.actions) / _STEPS_A_TERM)
         degrees = [1, *(d for d in range(2, 6) if math.comb(inputs.width - 1 + d, d) <= room)]
         held_out = data.folds(4, rng) == 0
@@ -73,14 +95,18 @@ class ModelFit:
         self._set_form(*forms[int(np.argmax(errors <= 1.03 * errors.min() + 2e-4))])
         self._end_features = polynomial(inputs, min(2, degrees[-1]))
         self._jitter *= self._lies_on_a_surface()
-        self._usual = self._going.copy()
+        self._usual, checking = self._going.copy(), self._going & held_out
+        checking = checking if checking.any() else self._going
         # Where nearly every step is predicted closely, what is left is not chance but the model's
         # own error. The few far misses, such as a collision, are then kept out of the fit.
         for _ in range(3):
-            misses = np.abs(self._residuals(self._usual)) / _deviation(self._changes[self._going])
-            typical = np.quantile(misses[self._going], 0.8, axis=0)
+            residuals = self._residuals(self._usual & ~held_out)
+            misses = np.abs(residuals) / _deviation(self._changes[self._going])
+            typical = np.quantile(misses[checking], 0.8, axis=0)
             self._usual = self._going & (misses <= np.maximum(8 * typical, _CLOSE)).all(axis=1)
-        self._noisy = typical > _CLOSE
+        summed, changes = (_run_sums(each[checking]) for each in (residuals, self._changes))
+        lasting = np.quantile(np.abs(summed), 0.8, axis=0) / _deviation(changes)
+        self._noisy = np.minimum(typical, lasting) > _CLOSE
         if self._noisy.all() or self._lone_misses() > _LONE * self._going.sum():
             self._usual, self._noisy = self._going, np.ones(len(moving), bool)
 
@@ -102,25 +128,27 @@ class ModelFit:
 
     @property
     def is_random(self) -> bool:
-        """Whether chance plays a part, so that a value takes many episodes to measure."""
+        """Whether the dynamics are random, so that a value takes many episodes to measure."""
         return bool(self._noisy.mean() >= 0.5)
 
     @cached_property
     def is_exact(self) -> bool:
         """Whether nearly every step's change, reward and ending is predicted closely."""
-        if self.is_random or not len(self._moving):
+        if self.is_random:
             return False
         data, model, going = self.data, self.dynamics(), self._going
         along, last = self._predict(model.motion[:, -2:]).T
         misses = np.abs(np.where(going, along, last) - data.rewards)
+        # Where episodes end, a reward's level matters as its spread does.
+        unit = np.hypot(data.rewards.std(), data.rewards.mean() * data.terminated.any())
         for steps in (going, ~going):
-            if steps.any() and np.quantile(misses[steps], 0.8) > _CLOSE * data.rewards.std() + 1e-9:
+            if steps.any() and np.quantile(misses[steps], 0.8) > _CLOSE * unit + 1e-9:
                 return False
         return self._ends_exactly
 
     def dynamics(self, weights: Array | None = None) -> LearnedDynamics:
         """Return the model, with steps counted `weights` times. To leave the log is the worst."""
-        data, moving, going = self.data, self._moving, self._going
+        data, moving, going = self.data, self.moving, self._going
         weights = np.ones(len(data)) if weights is None else weights
         # Steps from jittered starts lead to the same ends, which teaches the model to return to
         # the surface that the data lies on (as a sine and its cosine do) and not to drift off it.
@@ -229,7 +257,5 @@ def _deviation(values: Array) -> Array:
     return ((values / unit).std(axis=0) + 1e-9) * unit
 
 
-def exact_model(data: Transitions, gamma: float, rng: np.random.Generator) -> ModelFit | None:
-    """Return a model of the log if chance plays no part in it, as in much of classic control."""
-    fit = ModelFit(data, gamma, rng) if can_model(data) else None
-    return fit if fit and fit.is_exact else None
+def _run_sums(values: Array) -> Array:
+    return np.add.reduceat(values, np.arange(0, len(values), _RUN))

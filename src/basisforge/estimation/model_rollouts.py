@@ -8,10 +8,9 @@ import numpy as np
 from basisforge.domains.chance import episode_seeds
 from basisforge.domains.learned import LearnedSimulator
 from basisforge.estimation.estimator import Estimator
-from basisforge.estimation.model_fitting import ModelFit, can_model
+from basisforge.estimation.model_fitting import ModelFit
 from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.errors import InputError
 from basisforge.policy.protocol import Policy
 from basisforge.simulation.rollouts import Rollouts
 
@@ -23,11 +22,9 @@ class ModelRollouts(Estimator):
 
     rolls_out = True
 
-    def __init__(self, nuisances: Nuisances, fit: ModelFit | None = None) -> None:
+    def __init__(self, nuisances: Nuisances) -> None:
         data, gamma, rng = nuisances.data.followed(), nuisances.gamma, nuisances.stream("rollouts")
-        if fit is None and not can_model(data):
-            raise InputError("no model fits this log, whose numbers do not move smoothly")
-        fit = fit or ModelFit(data, gamma, rng)
+        fit = ModelFit(data, gamma, rng)
         pessimistic = fit.dynamics()
         clamped = fit.dynamics(rng.exponential(size=len(fit.data)))._replace(outside=np.nan)
         # Undiscounted, a policy may outlast every logged episode, and that is worth finding.

@@ -48,7 +48,7 @@ def _with_context(log: Transitions) -> Transitions:
         return log
     schema = replace(log.schema, columns=(*log.schema.columns, *log.context_columns))
     seen = np.column_stack([log.observations[:], log.context])
-    return replace(log, schema=schema, observations=seen, rest=None)
+    return replace(log.in_memory(), schema=schema, observations=seen)
 
 
 def _spaced(rows: Array) -> Array:

@@ -13,6 +13,7 @@ from basisforge.features.layers import apply_layer
 from basisforge.features.tree import Leaves
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.seeds import spaced
+from basisforge.foundation.selection import simplest
 from basisforge.policy.support import Support
 from basisforge.transitions.data import Transitions
 
@@ -103,16 +104,6 @@ def action_tree(values: Array, actions: Array, size: int) -> Any:
         return tree.fit(values, actions)
 
 
-def tree_propensities(
-    values: Array, actions: Array, legal: Array, fitting: Array, size: int
-) -> Array:
-    """Return every row's (rows, actions) chances, by a tree of so many leaves on some rows."""
-    leaves = np.zeros(len(values), int)
-    if size > 1 and fitting.any():
-        leaves = action_tree(values[fitting], actions[fitting], size).apply(values)
-    return _leaf_chances(leaves, actions, legal, fitting)
-
-
 def _leaf_chances(leaves: Array, actions: Array, legal: Array, fitting: Array) -> Array:
     taken, expected = leaf_counts(
         leaves[fitting], actions[fitting], legal[fitting], leaves.max() + 1
@@ -135,8 +126,7 @@ def best_size(values: Array, actions: Array, legal: Array, held_out: Array) -> i
         )
         chances = _leaf_chances(leaves, actions, legal, ~held_out)
         losses.append(-np.log(chances[held_out, actions[held_out]]))
-    gaps = np.array(losses) - losses[np.mean(losses, axis=1).argmin()]
-    return sizes[np.argmax(gaps.mean(axis=1) <= gaps.std(axis=1) / gaps.shape[1] ** 0.5)]
+    return sizes[simplest(-np.array(losses))]
 
 
 def leaf_counts(leaves: Array, actions: Array, legal: Array, count: int) -> tuple[Array, Array]:

@@ -46,7 +46,7 @@ class LineEvidence:
     share: float  # of all rows
     agreed: int  # of its rows, those in which the log took its action
     usual: Label | None  # what the log did most often there
-    gain: Interval | None  # of one such decision over the log's, with the log's ways after it
+    gain: Interval | None  # of one such decision over the log's, with the logging policy after it
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,7 @@ class Verdict:
         simulated: in a simulator, the mean return, steps and success.
         gamma: the discount behind the values.
         options: those of the log that bear on the verdict, such as `costs`.
+        plan: the `teacher`, `scorer` and `estimator` by name, their `reasons`, and a `sentence`.
         evidence: how many episodes judged, by which method, and the overlap.
 
     Example:
@@ -110,6 +111,7 @@ class Verdict:
     simulated: dict[str, Interval] = field(default_factory=dict)
     gamma: float | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    plan: dict[str, Any] = field(default_factory=dict)
     evidence: dict[str, Any] = field(default_factory=lambda: asdict(Evidence()))
 
     def __repr__(self) -> str:

@@ -9,6 +9,19 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# Each stage's share of the time that is left as it begins. They follow from the stages' usual
+# times, and what a stage does not use is left to the later ones.
+_SHARES = {
+    "learning": 0.8,  # and then the verdict
+    "final version": 0.5,  # and then the versions from a half and a quarter of the log
+    "rounds": 0.7,  # and then learning from all that they collected
+    "teacher": 0.5,  # and then its card
+    "warm start": 0.3,  # and then the search that it starts
+    "search": 0.75,  # and then the choice among what it found
+    "candidates": 0.5,  # fitting or screening them, and then validating the few that remain
+    "turn": 1.0,  # of something that is done several times alike
+}
+
 _deadline = ContextVar("deadline", default=math.inf)
 _uncounted = ContextVar("uncounted", default=0.0)
 
@@ -42,8 +55,9 @@ def time_limit(seconds: float | None) -> Iterator[None]:
         _deadline.reset(token)
 
 
-def share_of_time(share: float) -> AbstractContextManager[None]:
-    return time_limit(share * seconds_left())
+def time_for(stage: str, turns: float = 1) -> AbstractContextManager[None]:
+    """Allow a stage its share of the time that is left, or one of so many equal turns of that."""
+    return time_limit(_SHARES[stage] * seconds_left() / turns)
 
 
 def in_time(items: Iterable[T]) -> Iterator[T]:

@@ -2,23 +2,22 @@
 
 import inspect
 from collections.abc import Callable
-from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
 from numba.extending import models, overload_method, register_model, typeof_impl
 
 from basisforge.foundation.clock import off_the_clock
-from basisforge.foundation.kernel_cache import cache_folder, is_ours
+from basisforge.foundation.kernel_cache import cache_folder, is_ours, saving_alone
 from basisforge.foundation.progress import doing
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T", bound=type)
 
 # Kernels never allocate. Callers pass the buffers in, which frees every call of reference counting.
+# `_nrt` is private, so pyproject.toml bounds Numba's version.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _resolved: set[str] = set()
 
@@ -34,9 +33,11 @@ def kernel(function: F, also: str | None = None, **options: Any) -> F:
     folder = cache_folder(also or function.__module__)
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return cast(F, numba.njit(**_OPTIONS | options, cache=folder is not None)(function))
+        dispatcher = numba.njit(**_OPTIONS | options, cache=folder is not None)(function)
     finally:
         numba.config.CACHE_DIR = usual
+    dispatcher.compile = partial(_compile, dispatcher)
+    return cast(F, dispatcher)
 
 
 def kernel_for(loop: F, *arguments: Any) -> F:
@@ -65,24 +66,10 @@ def summing(function: F) -> F:
     return inlined(function, fastmath={"reassoc", "contract"})
 
 
-class _Compiling(event.Listener):
-    """Tells the user why the wait is long, and keeps it out of every time limit and timing."""
-
-    def __init__(self) -> None:
-        self._open: list[ExitStack] = []
-
-    def on_start(self, started: Any) -> None:
-        self._open.append(stack := ExitStack())
-        stack.enter_context(off_the_clock())
-        if started.kind == "numba:compile":
-            stack.enter_context(doing("compiling, which later runs skip"))
-
-    def on_end(self, ended: Any) -> None:
-        self._open.pop().close()
-
-
-for _kind in ("numba:compiler_lock", "numba:compile"):
-    event.register(_kind, _Compiling())
+def _compile(dispatcher: Any, signature: Any) -> Any:
+    """Load or compile one of our kernels. The wait counts toward no time limit and no timing."""
+    with off_the_clock(), doing("compiling, which later runs skip"), saving_alone():
+        return type(dispatcher).compile(dispatcher, signature)
 
 
 class _WithMethods(numba.types.NamedTuple):

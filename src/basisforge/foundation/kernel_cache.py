@@ -7,7 +7,8 @@ every source file that takes part in compilation.
 import hashlib
 import re
 import shutil
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from basisforge.foundation.source_code import code_digest
 
 _PACKAGE = Path(__file__).parents[1]
 _COMPILES = re.compile(rb"import numba|foundation.compiled import")
+_LOCK = "kernels.lock"
 _ROOM_FOR_KERNELS = 50e6  # bytes, which is more than all of them take
 
 
@@ -52,28 +54,28 @@ def _root() -> Path | None:
         with suppress(OSError):
             place.mkdir(parents=True, exist_ok=True)
             if shutil.disk_usage(place).free > _ROOM_FOR_KERNELS:
-                lock = _SavingLock(place / "kernels.lock")
-                event.register("numba:compile", lock)
-                event.register("numba:compiler_lock", lock)
-                return place
+                with FileLock(place / _LOCK):  # fails where it cannot be written or locked
+                    return place
     return None
 
 
-class _SavingLock(event.Listener):
-    """Lets one process save at a time, since two could give different kernels the same file name.
+@contextmanager
+def saving_alone() -> Iterator[None]:
+    """Let one process save at a time, since two could give different kernels the same file name."""
+    with ExitStack() as held, event.install_listener("numba:compile", _LockOnceCompiled(held)):
+        yield
 
-    Numba saves a kernel after it compiles it, and before it leaves the compiler.
-    """
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._held = path, ExitStack()
-        with FileLock(path):
-            pass  # raises OSError where the folder cannot be written or locked
+class _LockOnceCompiled(event.Listener):
+    """Numba saves a kernel right after it compiles it, so compiling need not wait for the lock."""
+
+    def __init__(self, held: ExitStack) -> None:
+        self._held, self._depth = held, 0
 
     def on_start(self, started: Any) -> None:
-        pass
+        self._depth += 1
 
     def on_end(self, ended: Any) -> None:
-        self._held.close()
-        if ended.kind == "numba:compile":
-            self._held.enter_context(FileLock(self._path))
+        self._depth -= 1
+        if not self._depth and (root := _root()):
+            self._held.enter_context(FileLock(root / _LOCK))

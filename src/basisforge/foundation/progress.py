@@ -1,21 +1,22 @@
-"""Saying on standard error what is being done, once work turns out to be long.
+"""Telling the logger `basisforge` what is being done, once work turns out to be long.
 
 A thread of its own does so, and therefore no step is silent, however long it takes.
 """
 
-import sys
+import logging
 import time
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from threading import Lock, Thread
+from threading import Thread
 from typing import TypeVar
 
 T = TypeVar("T")
 
-_TICK, _ON_A_TERMINAL, _IN_A_LOG = 0.25, 1, 4  # seconds between looks, and between reports
-_ERASE = "\x1b[K"
+LOGGER = logging.getLogger("basisforge")
+_TICK = 0.25  # seconds between looks at the work
+_PAUSE = 4  # seconds between reports: few enough for a log file, and no long silence
 
 
 @dataclass(eq=False)
@@ -26,21 +27,18 @@ class _Task:
 
 
 _tasks: list[_Task] = []  # the outermost first
-_writing = Lock()
 
 
 @contextmanager
 def doing(description: str) -> Iterator[_Task]:
     """Name the work in hand."""
-    _start_reporting()
+    if LOGGER.isEnabledFor(logging.INFO):
+        _start_reporting()
     _tasks.append(task := _Task(description))
     try:
         yield task
     finally:
         _tasks.remove(task)
-        if task.reported and sys.stderr.isatty():
-            with _writing:
-                print(_ERASE, end="", file=sys.stderr, flush=True)
 
 
 def progress(items: Iterable[T], description: str) -> Iterator[T]:
@@ -61,13 +59,9 @@ def _start_reporting() -> None:
 def _report() -> None:
     while True:
         time.sleep(_TICK)
-        with _writing:
-            if not (tasks := _tasks.copy()):
-                continue
-            terminal, seconds = sys.stderr.isatty(), int(time.monotonic() - tasks[0].started)
-            if seconds >= tasks[0].reported + (_ON_A_TERMINAL if terminal else _IN_A_LOG):
+        if tasks := _tasks.copy():
+            seconds = int(time.monotonic() - tasks[0].started)
+            if seconds >= tasks[0].reported + _PAUSE:
                 tasks[0].reported = seconds
                 texts = dict.fromkeys([tasks[0].text, tasks[-1].text])
-                line = f"{seconds // 60}:{seconds % 60:02} {': '.join(texts)}"
-                sys.stderr.write(f"{line[:79]}{_ERASE}\r" if terminal else f"{line}\n")
-                sys.stderr.flush()
+                LOGGER.info("%d:%02d %s", *divmod(seconds, 60), ": ".join(texts))

@@ -1,43 +1,47 @@
-"""A card, unless a larger policy is clearly better."""
+"""`auto` and `card`: a teacher, a card that is learned from it, and the choice between them."""
 
 import math
+from dataclasses import replace
 from random import Random
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
+from pydantic import PrivateAttr
 
-from basisforge.domains.chance import episode_seeds
 from basisforge.domains.simulator import Simulator
-from basisforge.features.primitives import is_wide
-from basisforge.foundation.clock import share_of_time
+from basisforge.foundation.clock import time_for
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.seeds import derive_seed, stream
+from basisforge.foundation.selection import simplest
 from basisforge.foundation.settings import Whole
-from basisforge.learners.advantages import improve
 from basisforge.learners.base import Learner
-from basisforge.learners.card.from_advantages import card_from_advantages
-from basisforge.learners.card.from_rollouts import card_from_rollouts
-from basisforge.learners.card.teaching import CLEARLY, Found
-from basisforge.learners.choice.comparison import by_model
-from basisforge.learners.choice.race import race
-from basisforge.learners.dense import best_dense, shared_options
+from basisforge.learners.cards.objective import MARGIN
+from basisforge.learners.cards.search import CardScorer, SearchResult, search_card
 from basisforge.learners.encoder.bellman import CODES
 from basisforge.learners.encoder.learner import LinearEncoder
-from basisforge.learners.practice.rounds import Improver
-from basisforge.learners.practice.screened_card import screened_card
-from basisforge.learners.practice.teacher import RACED, Teacher
-from basisforge.learners.stacking import with_networks
+from basisforge.learners.online.rounds import Improver
+from basisforge.learners.plan import Plan, make_plan
+from basisforge.learners.scorers.card_advantages import ByAdvantages
+from basisforge.learners.scorers.card_rollouts import ByRollouts, by_regret
+from basisforge.learners.scorers.choice import race
+from basisforge.learners.scorers.comparison import Comparison
+from basisforge.learners.scorers.scorers import Scorers
+from basisforge.learners.teachers.advantages import improve
+from basisforge.learners.teachers.averaging import with_networks
+from basisforge.learners.teachers.bases import best_basis
+from basisforge.learners.teachers.network import NetworkTeacher
+from basisforge.learners.teachers.table import Table
 from basisforge.policy.card import Card
 from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
-from basisforge.simulation.rollouts import Rollouts
+from basisforge.solvers.neural_fitted_q import GROWING, NeuralFittedQ, Targets
+from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
-_CARD_SIZE = 8
-_TEACHING = 0.5  # of the time that is left
-_ROUNDS, _EARLY = 200, 100  # the latter are the episodes that a gain is measured from
-_FULL_EFFORT = 10_000  # steps of a log, below which its model is worth less of a search
+_CARD_SIZE = 8  # numbers, about as many as a person can keep in mind
+_ROUNDS = 200
+_EARLY = 100  # episodes, from whose median return a teacher's gain is measured
 
 
 class Auto(Learner):
@@ -53,132 +57,113 @@ class Auto(Learner):
     """
 
     name: ClassVar[str] = "auto"
-    returns: ClassVar[Literal["either", "card", "dense"]] = "either"
-    takes_censored: ClassVar[bool] = True
+    unused: ClassVar[tuple[str, ...]] = ("preset", "solver", "iterations", "ridge")
+    adjusts: ClassVar[bool] = True
     python_budget: ClassVar[int] = 100_000
 
     max_features: Whole | None = None
     """The most numbers that the policy may have. By default a card has at most 8, and a larger
     policy any number. For images, it caps the encoder's features."""
+    teacher: Literal["auto", "advantages", "bases", "table", "network", "encoder"] = "auto"
+    """The dense policy that the card is learned from. By default the plan chooses."""
 
-    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LearnedPolicy:
-        if transitions.schema.image:
-            self._check_is_no_card()
-            sizes = {"k": max(1, self.max_features or 1), "products": False}
-            return self._encoded(transitions, simulator, {} if self.max_features is None else sizes)
-        return self._chosen(*self._both(transitions, simulator))
+    _returns: Literal["either", "card", "teacher"] = PrivateAttr("either")
+
+    def make_plan(self, data: Transitions, simulator: Simulator | None) -> Plan:
+        collects = simulator is not None and self.budget_for(data, simulator) < math.inf
+        parts = self.teacher, self.scorer, self.estimator
+        return make_plan(data, simulator is not None, collects, *parts)
 
     def default_budget(self, sample: Transitions, simulator: Simulator) -> float:
         """A user's log is what is learned from, and its simulator only compares."""
-        return math.inf if sample.log else super().default_budget(sample, simulator)
+        return super().default_budget(sample, simulator) if sample.is_simulated else math.inf
 
-    def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
-        if not simulator.meter.is_limited:
-            return super().improver(sample, simulator)
-        if sample.schema.image:
-            self._check_is_no_card()
-            own = shared_options(self) | self.model_dump(include={"rounds", "round_episodes"})
-            encoder = LinearEncoder(**own, k=max(1, self.max_features or CODES))
-            return encoder.improver(sample, simulator)
-        return _Practice(self, sample, simulator), _ROUNDS if self.rounds is None else self.rounds
+    def learn(self, transitions: Transitions, simulator: Simulator | None) -> LearnedPolicy:
+        if transitions.schema.image:
+            sizes = {"k": max(1, self.max_features or 1), "products": False}
+            encoder = self._encoder(transitions, **({} if self.max_features is None else sizes))
+            return encoder.learn(transitions, simulator).with_record(method="encoder")
+        plan, training = self.plan(transitions, simulator), self.training(transitions, simulator)
+        if plan.teacher == plan.scorer == "advantages":
+            with time_for("teacher"):
+                rng = stream(self.seed, "comparison")
+                teaching = with_networks(improve(training, rng), rng)
+            return self._chosen(teaching.policy, self._search(ByAdvantages(teaching)))
+        comparison = self.comparison(training, simulator)
+        with time_for("teacher"):
+            teacher = self._teacher(training, simulator, comparison)
+        scorer = ByRollouts(teacher, comparison, stream(self.seed, "states"))
+        return self._chosen(teacher, self._search(scorer))
 
-    def _check_is_no_card(self) -> None:
-        if self.returns == "card":
+    def _teacher(
+        self, training: Training, simulator: Simulator | None, comparison: Comparison
+    ) -> LinearPolicy:
+        data, rng = training.transitions, stream(self.seed, "teacher")
+        if (name := self.plan(data, simulator).teacher) == "advantages":
+            return improve(training, rng).policy
+        if name == "table":
+            return Table(training).optimum
+        if name == "network":
+            network = NeuralFittedQ(data, self.discount, Targets(), rng)
+            teacher = NetworkTeacher(network, data, len(data)).best(data, None, self.seed)
+            return replace(teacher, support=training.support)
+        if name == "encoder":
+            return self._encoder(data).learn(data, simulator).with_record(method="encoder")
+        return best_basis(self, comparison)
+
+    def _encoder(self, data: Transitions, **options: object) -> LinearEncoder:
+        if data.schema.image and self._returns == "card":
             raise InputError("a card needs columns, not images: set `observe: state`")
+        shared = self.model_dump(include={"gamma", "seed", "support", "rounds", "round_episodes"})
+        return LinearEncoder(**shared | options).following(self._plan)
 
-    @property
-    def _card_size(self) -> int:
-        return _CARD_SIZE if self.max_features is None else self.max_features
+    def _search(self, scorer: CardScorer) -> SearchResult:
+        size = _CARD_SIZE if self.max_features is None else self.max_features
+        return search_card(scorer, size, Random(derive_seed(self.seed, "card")))
 
-    def _chosen(self, dense: LinearPolicy, found: Found) -> LearnedPolicy:
-        fits = self.max_features is None or dense.size <= self.max_features
-        larger = self.returns == "dense" or (
-            self.returns == "either" and fits and found.teacher_is_better
+    def _chosen(self, teacher: LinearPolicy, found: SearchResult) -> LearnedPolicy:
+        fits = self.max_features is None or teacher.size <= self.max_features
+        larger = self._returns == "teacher" or (
+            self._returns == "either" and fits and found.teacher_is_better
         )
         tried = [
             {
                 "method": "card",
                 "features": size,
                 "size": size,
-                "score": score,
+                "score": float(score),
                 "chosen": not larger and size == found.card.size,
             }
-            for size, score in dict(found.tried).items()
+            for size, score in found.tried.items()
         ]
         tried += [
             each | {"chosen": each["chosen"] and larger}
-            for each in dense.diagnostics.get("tried", ())
+            for each in teacher.diagnostics.get("tried", ())
         ]
         if larger:
-            return dense.with_record(
-                readable=found.card, diagnostics=Group(dense.diagnostics, tried=tried)
-            )
+            diagnostics = Group(teacher.diagnostics, tried=tried)
+            return teacher.with_record(readable=found.card, diagnostics=diagnostics)
         return found.card.with_record(diagnostics=Group(tried=tried))
 
-    def for_less_data(self, policy: LearnedPolicy) -> Learner:
+    def for_less_data(self, policy: LearnedPolicy) -> Self:
         """A card is judged by earlier cards, and a dense policy by dense ones."""
-        own = {name: getattr(self, name) for name in self.model_fields_set}
-        return DecisionList(**own) if isinstance(policy, Card) else _Dense(**own)
+        learner = self.model_copy()
+        learner._returns = "card" if isinstance(policy, Card) else "teacher"
+        return learner
 
-    def _both(self, data: Transitions, simulator: Simulator | None) -> tuple[LinearPolicy, Found]:
-        whole, rng = self.training(data, simulator), stream(self.seed, "comparison")
-        size = self._card_size
-        chain = Random(derive_seed(self.seed, "card"))
-        from_log = simulator is None and self.estimator == "auto"
-        comparison = (
-            by_model(whole, rng, exact=True) if from_log else self.comparison(whole, simulator)
-        )
-        if comparison is None:
-            with share_of_time(_TEACHING):
-                teaching = with_networks(improve(whole, rng), rng)
-            return teaching.policy, card_from_advantages(teaching, size, chain)
-        with share_of_time(_TEACHING):
-            wide = is_wide(data.schema)
-            dense = self._encoded(data, simulator, {}) if wide else best_dense(self, comparison)
-        effort = 1 if comparison.simulated else min(max(len(data) / _FULL_EFFORT, 0.25), 1)
-        return dense, card_from_rollouts(dense, comparison, size, chain, effort)
-
-    def _encoded(
-        self, data: Transitions, simulator: Simulator | None, sizes: dict[str, Any]
-    ) -> LinearPolicy:
-        policy = LinearEncoder(**shared_options(self), **sizes).learn(data.followed(), simulator)
-        return policy.with_record(method="encoder")
-
-
-class _Practice(Improver):
-    """Collects with a teacher that improves. The steps left settle between it and its card."""
-
-    def __init__(self, learner: Auto, sample: Transitions, simulator: Simulator) -> None:
-        self._learner, self._simulator = learner, simulator
-        steps, rng = len(sample) + simulator.meter.left, stream(learner.seed, "teacher")
-        self._teacher = Teacher(learner.discount, steps, rng)
-
-    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
-        return self._teacher.behaviour(sample, done)
-
-    def final(self, sample: Transitions) -> LearnedPolicy:
-        learner, simulator = self._learner, self._simulator
-        seed, rng = derive_seed(learner.seed, "card"), stream(learner.seed, "validation")
-        with share_of_time(_TEACHING):
-            teacher = self._teacher.best(sample, simulator)
-        with share_of_time(0.7):
-            found = screened_card(teacher, sample, learner._card_size, seed)
-        rollouts = Rollouts(simulator, sample.schema)
-        last = race([found.card, teacher], rollouts, episode_seeds(rng, RACED))
-        if len(last) == 2:
-            # The card was fitted to a model or to the teacher, so here it has to prove itself.
-            lead, gain = last[1] - last[0], last[1].mean() - np.median(sample.returns()[:_EARLY])
-            error = lead.std() / len(lead) ** 0.5
-            found = found._replace(
-                teacher_is_better=bool(lead.mean() > max(error, CLEARLY * abs(gain)) / 2)
-            )
-        return learner._chosen(teacher, found)
+    def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
+        if simulator.meter.is_limited and sample.schema.image:
+            encoder = self._encoder(sample, k=max(1, self.max_features or CODES))
+            return encoder.improver(sample, simulator)
+        if simulator.meter.is_limited:
+            return _Online(self, sample, simulator), _ROUNDS if self.rounds is None else self.rounds
+        return super().improver(sample, simulator)
 
 
 class DecisionList(Auto):
     """The learner `card`: a short ordered list of rules that is the whole policy.
 
-    MHPI's chain searches among cards, with a dense policy to guide its proposals.
+    Simulated annealing searches among cards, with a dense policy as their teacher.
 
     Example:
         >>> log = basisforge.read_transitions("data/clinic.csv")
@@ -188,8 +173,53 @@ class DecisionList(Auto):
     """
 
     name: ClassVar[str] = "card"
-    returns: ClassVar[Literal["either", "card", "dense"]] = "card"
+
+    _returns: Literal["either", "card", "teacher"] = PrivateAttr("card")
 
 
-class _Dense(Auto):
-    returns: ClassVar[Literal["either", "card", "dense"]] = "dense"
+class _Online(Improver):
+    """Collects with a network as it improves, or for any other teacher with the explorer."""
+
+    def __init__(self, learner: Auto, sample: Transitions, simulator: Simulator) -> None:
+        self._learner, self._simulator = learner, simulator
+        self._plan = learner.plan(sample, simulator)
+        self._steps = len(sample) + simulator.meter.left
+        self._network: NetworkTeacher | None = None
+
+    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
+        return (
+            self._trainer(sample).behaviour(sample, done)
+            if self._plan.teacher == "network"
+            else None
+        )
+
+    def _trainer(self, sample: Transitions) -> NetworkTeacher:
+        """It is made once the sample shows a reward, whose size sets its units."""
+        if self._network is None:
+            rng = stream(self._learner.seed, "teacher")
+            network = NeuralFittedQ(sample, self._learner.discount, GROWING, rng)
+            self._network = NetworkTeacher(network, sample, self._steps)
+        return self._network
+
+    def final(self, sample: Transitions) -> LearnedPolicy:
+        learner, simulator = self._learner, self._simulator
+        training = Training(sample, learner.discount)
+        offline = learner.following(None) if self._plan.scorer == "simulator" else learner
+        with time_for("teacher"):
+            if self._plan.teacher == "network":
+                half = simulator.within(simulator.meter.left / 2)
+                teacher = self._trainer(sample).best(sample, half, learner.seed)
+            else:
+                teacher = learner._teacher(training, None, offline.comparison(training, None))
+        if self._plan.scorer == "simulator":
+            comparison = by_regret(teacher, training)
+        else:
+            comparison = learner.comparison(training, None)._replace(simulated=True)
+        with time_for("search"):
+            found = learner._search(ByRollouts(teacher, comparison, stream(learner.seed, "states")))
+        episodes = Scorers.racing(simulator, sample, learner.seed + 1).raced
+        if episodes and len(last := race([found.card, teacher], episodes)) == 2:
+            gain = abs(last[1].mean() - np.median(sample.returns()[:_EARLY]))
+            better = bool(simplest([last[0] + MARGIN * gain, last[1]]))
+            found = found._replace(teacher_is_better=better)
+        return learner._chosen(teacher, found)

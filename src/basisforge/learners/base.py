@@ -8,38 +8,38 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal, Self
 
 from gymnasium import Env
-from pydantic import field_validator, model_validator
+from pydantic import PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from basisforge.domains.catalogue import as_simulator
 from basisforge.domains.simulator import Simulator, is_compiled
-from basisforge.estimation.doubly_robust import DoublyRobust
 from basisforge.estimation.estimator import ESTIMATORS
 from basisforge.estimation.support import estimate_support
-from basisforge.foundation.clock import in_time, now, share_of_time, time_limit
-from basisforge.foundation.errors import InputError
+from basisforge.foundation.clock import in_time, now, time_for, time_limit
+from basisforge.foundation.errors import InputError, choices
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.processes import one_thread
 from basisforge.foundation.progress import doing, progress
 from basisforge.foundation.seeds import stream
-from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole
-from basisforge.learners.advantages import improve
-from basisforge.learners.choice.comparison import (
-    Comparison,
-    by_advantages,
-    by_model,
-    comparison_by,
-    in_simulator,
-)
-from basisforge.learners.choice.scorers import Scorers
-from basisforge.learners.practice.relearning import Relearning
-from basisforge.learners.practice.rounds import (
+from basisforge.foundation.settings import Count, Positive, Probability, Settings, Whole, lowered
+from basisforge.learners.online.relearning import Relearning
+from basisforge.learners.online.rounds import (
     Improver,
     Rounds,
     collect_again,
     is_silent,
     learning_curve,
 )
+from basisforge.learners.plan import VERDICT_ESTIMATORS, Plan, make_plan
+from basisforge.learners.scorers.comparison import (
+    Comparison,
+    by_advantages,
+    by_table,
+    comparison_by,
+    in_simulator,
+)
+from basisforge.learners.scorers.scorers import Scorers
 from basisforge.learners.single_action import best_single_action
+from basisforge.learners.teachers.advantages import improve
 from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
 from basisforge.simulation.rollouts import Rollouts
@@ -49,7 +49,8 @@ from basisforge.transitions.data import DEFAULT_GAMMA, Transitions, check_transi
 from basisforge.transitions.digests import EpisodeDigests
 from basisforge.transitions.privacy import shareable
 
-_TIME_FOR_ROUNDS, _ROUND_EPISODES = 0.7, 10
+_SCORERS = ("simulator", "table", "advantages")  # besides the estimators
+_ROUND_EPISODES = 10
 _SILENT = (
     "The sample never reached a reward that tells one action from another. "
     "Collect more steps, with the exploring collector, or give the learner rounds and a budget."
@@ -70,8 +71,7 @@ class Learner(Settings):
     paper: ClassVar[Mapping[str, Any]] = {}
     # Whether it learns a log's advantages, adjusted for confounding, in place of its values.
     adjusts: ClassVar[bool] = False
-    # Whether `learn` is also given the steps whose next observation is unknown.
-    takes_censored: ClassVar[bool] = False
+    unused: ClassVar[tuple[str, ...]] = ()  # options below that it does without, and so refuses
     python_budget: ClassVar[int] = 400_000
     size_option: ClassVar[str] = "max_features"  # what `--max-features` sets
 
@@ -90,9 +90,12 @@ class Learner(Settings):
     support: Probability | None = None
     """Choose only actions that the log takes at least this often, relative to its favourite in that
     situation. By default 0 with a simulator, and else from 0.3 down to 0.02 as the log grows."""
+    scorer: str = "auto"
+    """What scores candidates: `simulator`, `model`, `table`, `advantages`, `double-rl`, `fitted-q`,
+    `doubly-robust`, `importance`, `stitching` or your own `module:Class`. By default the plan's."""
     estimator: str = "auto"
-    """What scores candidates: `model`, `fitted-q`, `doubly-robust`, `double-rl`, `importance`,
-    `stitching`, or your own `module:Class`. `auto` is the simulator, or else what suits the log."""
+    """What a verdict from a log rests on: `aipw`, `double-rl` or `checked-model`. By default the
+    plan's. The name of a scorer sets `scorer`, unless that is given."""
     budget: Whole | None = None
     """Every simulator step that the learner may take, for new samples and for comparing policies.
     By default any number in a compiled simulator. In others 100,000 for `auto`, `card` and
@@ -108,8 +111,12 @@ class Learner(Settings):
     observe: Literal["observation", "state"] = "observation"
     """`state` shows the learner the true state behind a domain's images."""
 
+    _plan: Plan | None = PrivateAttr(None)
+
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        for name in cls.unused:
+            cls.model_fields.pop(name, None)
         cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\n{cls.options_text()}"
 
     def fit(
@@ -131,11 +138,11 @@ class Learner(Settings):
         simulator = None if simulator is None else as_simulator(simulator)
         if self.rounds and simulator is None:
             raise InputError("`rounds` needs a simulator")
-        settings = self.resolved(transitions, simulator)
-        if settings.observe == "state":
-            transitions = transitions.with_true_state()
+        transitions = self.observed(transitions)
+        plan = self.plan(transitions, simulator)
+        settings = self.resolved(transitions, simulator).following(plan)
         whole, transitions = transitions, shareable(transitions)
-        takes_all = simulator is None and not transitions.schema.image and self.takes_censored
+        takes_all = simulator is None and not transitions.schema.image and self.adjusts
         steps = transitions if takes_all else transitions.followed()
         started = now()
         with one_thread(), time_limit(self.seconds), doing("learning"):
@@ -149,7 +156,7 @@ class Learner(Settings):
                 )
         policy.diagnostics["seconds"] = now() - started
         # Rounds cannot make a sample silent, so nearly always the join is never made.
-        silent = not transitions.log and is_silent(transitions)
+        silent = transitions.is_simulated and is_silent(transitions)
         if silent and (not policy.added or is_silent(transitions.joined(policy.added))):
             policy.diagnostics["trouble"] = _SILENT
             warnings.warn(f"Nothing was learned. {_SILENT}", stacklevel=2)
@@ -159,6 +166,7 @@ class Learner(Settings):
             "learned_from": transitions.log and EpisodeDigests.of(whole, transitions.schema),
             "provenance": {
                 "learner": name,
+                "plan": plan.to_json(),
                 "settings": settings.model_dump(mode="json"),
                 "transitions": transitions.provenance,
                 "steps": whole.total_steps,
@@ -170,6 +178,28 @@ class Learner(Settings):
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LearnedPolicy:
         raise NotImplementedError
 
+    def observed(self, transitions: Transitions) -> Transitions:
+        return transitions.with_true_state() if self.observe == "state" else transitions
+
+    def plan(self, data: Transitions, simulator: Simulator | None) -> Plan:
+        """Return the plan that it follows, or else the one for these steps."""
+        return self._plan or self.make_plan(self.observed(data), simulator)
+
+    def following(self, plan: Plan | None) -> Self:
+        learner = self.model_copy()
+        learner._plan = plan
+        return learner
+
+    def make_plan(self, data: Transitions, simulator: Simulator | None) -> Plan:
+        """The learner itself stands in the teacher's place."""
+        scorer = getattr(self, "scorer", None)
+        plan = make_plan(data, bool(simulator), scorer=scorer or "auto", estimator=self.estimator)
+        if scorer == "auto" and plan.scorer == "advantages" and not self.adjusts:
+            plan = plan._replace(scorer="doubly-robust")
+        name = self.name or type(self).__name__
+        reasons = [f"the learner is {name}", *plan.reasons]
+        return Plan(name, scorer and plan.scorer, plan.estimator, reasons)
+
     def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
         """Return what gives each round its policy, and the number of rounds."""
         return Relearning(self, simulator, self.rounds or 0), self.rounds or 0
@@ -178,13 +208,16 @@ class Learner(Settings):
         compiled = is_compiled(simulator.connect(sample.schema))
         return math.inf if compiled else self.python_budget
 
+    def budget_for(self, sample: Transitions, simulator: Simulator) -> float:
+        return self.default_budget(sample, simulator) if self.budget is None else self.budget
+
     def _learn_in_rounds(self, sample: Transitions, simulator: Simulator) -> LearnedPolicy:
-        budget = self.default_budget(sample, simulator) if self.budget is None else self.budget
+        budget = self.budget_for(sample, simulator)
         simulator = simulator.within(budget)
         improver, count = self.improver(sample, simulator)
         episodes = self.round_episodes or (_ROUND_EPISODES if budget == math.inf else None)
         rounds = Rounds(count, improver.collecting * budget, episodes)
-        with share_of_time(_TIME_FOR_ROUNDS):
+        with time_for("rounds"):
             whole = collect_again(improver, sample, simulator, rounds, stream(self.seed, "rounds"))
         policy = improver.final(whole)
         policy.diagnostics["simulator_steps"] = simulator.meter.spent
@@ -209,19 +242,17 @@ class Learner(Settings):
     def comparison(self, training: Training, simulator: Simulator | None) -> Comparison:
         """Return what compares this learner's candidates: rollouts, or estimates from the log."""
         data, rng = training.transitions, stream(self.seed, "comparison")
-        if self.estimator != "auto":
-            return comparison_by(ESTIMATORS.load(self.estimator), training, rng)
-        if simulator is not None:
+        scorer = self.plan(data, simulator).scorer
+        if scorer == "simulator" and simulator is not None:
             rollouts = Rollouts(simulator, data.schema)
-            return in_simulator(
-                training, Scorers.simulated(rollouts, self.seed, None, data), rollouts
-            )
-        if modelled := by_model(training, rng, exact=self.adjusts):
-            return modelled
-        if not self.adjusts or data.schema.image:
-            return comparison_by(DoublyRobust, training, rng)
-        found = improve(training, rng)
-        return by_advantages(found.problem, found.estimator.nuisances, rng)
+            scorers = Scorers.simulated(rollouts, self.seed, None, data)
+            return in_simulator(training, scorers, rollouts)
+        if scorer == "table":
+            return by_table(training)
+        if scorer == "advantages":
+            found = improve(training, rng)
+            return by_advantages(found.problem, found.estimator.nuisances, rng)
+        return comparison_by(ESTIMATORS.load(str(scorer)), training, rng)
 
     def for_less_data(self, policy: LearnedPolicy) -> "Learner":
         """Return the learner of this policy's earlier versions, from parts of its log."""
@@ -233,17 +264,21 @@ class Learner(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _replaced_options(cls, given: Any) -> Any:
-        for old in {"reuse_rollouts", "new_episodes"} & set(given):
-            raise InputError(f"`{old}: N` is now `round_episodes: N`, with a number of `rounds`")
+    def _used_options(cls, given: Any) -> Any:
+        for name in sorted(set(cls.unused) & set(lowered(given))):
+            raise InputError(f"the learner `{cls.name}` does not use `{name}`: leave it out")
         return given
 
-    @field_validator("estimator")
+    @field_validator("scorer", "estimator", check_fields=False)
     @classmethod
-    def _known_estimator(cls, name: str) -> str:
-        if name.lower() != "auto":
-            ESTIMATORS.address(name)
-        return name if ":" in name else name.lower()
+    def _known_part(cls, name: str, info: ValidationInfo) -> str:
+        known = ["auto", *(_SCORERS if info.field_name == "scorer" else VERDICT_ESTIMATORS)]
+        known += ESTIMATORS.entries if "scorer" in cls.model_fields else ()
+        if ":" in name and "scorer" in cls.model_fields:
+            return name
+        if name.lower() not in known:
+            raise InputError(f"unknown {info.field_name} {name!r}. {choices(name, set(known))}")
+        return name.lower()
 
     def iterates(self, training: Training, design: Design) -> Iterator[LinearPolicy]:
         """Yield the solver's policies on these features, and last its final one."""
@@ -261,7 +296,7 @@ class Learner(Settings):
     def resolved(self, transitions: Transitions, simulator: Simulator | None) -> Self:
         """Return itself with its preset's values and its discount filled in."""
         defaults: dict[str, Any] = {}
-        if self.preset == "paper":
+        if getattr(self, "preset", None) == "paper":
             defaults = {
                 "support": 0,
                 **self.paper,

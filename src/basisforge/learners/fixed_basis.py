@@ -34,6 +34,7 @@ class FixedBasis(Learner):
     """
 
     name: ClassVar[str] = "lspi"
+    unused: ClassVar[tuple[str, ...]] = ("scorer",)
     paper: ClassVar[Mapping[str, Any]] = {"iterations": 5}
 
     solver: Solver = "lspi"

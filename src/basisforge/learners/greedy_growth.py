@@ -9,16 +9,16 @@ from pydantic import Field
 from basisforge.domains.simulator import Simulator
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.primitives import operands, primitive_features
-from basisforge.foundation.clock import in_time, share_of_time
+from basisforge.foundation.clock import in_time, time_for
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.settings import Count
 from basisforge.learners.base import Learner
-from basisforge.learners.choice.scorers import choose
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.relevance import greedy_path
+from basisforge.learners.scorers.choice import choose
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.recipes import Design, Recipe, Solver
 from basisforge.transitions.data import Transitions
@@ -29,7 +29,6 @@ class GreedyGrowth(Learner):
 
     paper: ClassVar[Mapping[str, Any]] = {"iterations": 5}
     adjusts: ClassVar[bool] = True
-    takes_censored: ClassVar[bool] = True
     nests: ClassVar[bool]  # whether a discovered feature may be part of a later one
 
     solver: Solver = "lspi"
@@ -53,10 +52,10 @@ class GreedyGrowth(Learner):
             )
         ]
         # Under a budget no step goes on choosing among one solver's iterations.
-        scorer = (lambda _: np.zeros(1)) if scorers.race else scorers.search
+        scorer = (lambda _: np.zeros(1)) if scorers.raced else scorers.search
         candidates = Candidates(training, primitives, recipes, scorer, simulator is not None)
         nodes = operands(primitives, transitions.schema, False)
-        with share_of_time(0.7):
+        with time_for("search"):
             path = greedy_path(candidates, nodes, Representation(), self.max_features, self.nests)
         policies = [candidates.policy(candidates[state]) for state in path]
         best = candidates[path[choose(policies, scorers)]]

@@ -7,7 +7,7 @@ import numpy as np
 from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import Inputs
 from basisforge.foundation.clock import in_time
-from basisforge.learners.choice.scorers import Scorer
+from basisforge.learners.scorers.scorers import Scorer
 from basisforge.policy.greedy import TIE
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.training import Training

@@ -10,8 +10,8 @@ from basisforge.features.dense import DenseFeatures
 from basisforge.foundation.seeds import stream
 from basisforge.foundation.settings import Count, Positive
 from basisforge.learners.base import Learner
-from basisforge.learners.choice.validation import best_solution
 from basisforge.learners.encoder.raw import RawFeatures
+from basisforge.learners.scorers.validation import best_solution
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.recipes import Design
 from basisforge.transitions.data import Transitions

@@ -7,7 +7,7 @@ import numpy as np
 
 from basisforge.foundation.arrays import Array
 from basisforge.logs.options import names_an_identifier
-from basisforge.transitions.data import Transitions, check_transitions
+from basisforge.transitions.data import Transitions
 from basisforge.transitions.origin import LogOrigin
 from basisforge.transitions.schema import Column
 
@@ -39,21 +39,7 @@ class _Tally(NamedTuple):
         )
 
 
-def inspect(transitions: Transitions) -> dict[str, Any]:
-    """Say how a log was understood, and what in it deserves a second look.
-
-    Args:
-        transitions: from `read_transitions`.
-
-    Returns:
-        Plain data, as `basisforge inspect --json` prints it.
-
-    Example:
-        >>> found = basisforge.inspect(basisforge.read_transitions("data/clinic.csv"))
-        >>> found["episodes"], found["columns"]["fever"]
-        (1200, 'observation')
-    """
-    check_transitions(transitions)
+def describe(transitions: Transitions) -> dict[str, Any]:
     data, schema = transitions, transitions.schema
     origin = data.log or LogOrigin()
     tallies = [_Tally.of(part) for part in data.parts()]
@@ -86,7 +72,7 @@ def inspect(transitions: Transitions) -> dict[str, Any]:
         "action_counts": counts.tolist(),
         "reward_sum": sum(each.rewards for each in tallies),
         "observation": [
-            _describe(data, *each, gaps) for each, gaps in zip(columns, missing, strict=True)
+            _column_facts(data, *each, gaps) for each, gaps in zip(columns, missing, strict=True)
         ],
         "image": list(schema.image) or None,
         "columns": dict(origin.columns),
@@ -95,7 +81,7 @@ def inspect(transitions: Transitions) -> dict[str, Any]:
     }
 
 
-def _describe(data: Transitions, column: Column, values: Array, missing: int) -> dict[str, Any]:
+def _column_facts(data: Transitions, column: Column, values: Array, missing: int) -> dict[str, Any]:
     seen = values[np.r_[data.state, data.next_state[~data.terminated]]]
     facts = {"name": column.name, "kind": column.kind, "missing": missing}
     if column.kind != "number":

@@ -62,7 +62,7 @@ def read_transitions(source: Any, **options: Any) -> Transitions:
 
 
 def read_log(source: Any, options: LogOptions, stream: bool = False) -> Transitions:
-    """With `stream`, a large table or transition file is opened as a sample, with its `rest`."""
+    """With `stream`, a large table or transition file is opened as `Streamed`."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     with located(str(path or f"the {type(source).__name__}")), doing("reading the log"):
         try:
@@ -76,7 +76,9 @@ def read_log(source: Any, options: LogOptions, stream: bool = False) -> Transiti
         except OSError as error:
             raise InputError(f"cannot be read: {error}") from None
         if "min_episodes" in options.model_fields_set:
-            read = replace(read, min_episodes=options.min_episodes)
+            read = read.with_min_episodes(options.min_episodes)
+        if read.legal is not None and all(part.allowed().all() for part in read.parts()):
+            read = read.mapped(partial(replace, legal=None))
         return read.mapped(partial(_with_cuts, options=options)) if options.cuts else read
 
 

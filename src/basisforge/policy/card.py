@@ -21,7 +21,7 @@ from basisforge.transitions.names import by_name, find_name
 from basisforge.transitions.schema import Label, Schema
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Card(LearnedPolicy):
     """The first line that holds, and whose action is legal, decides.
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
+import numpy as np
+
 from basisforge.features.maps import Actor, FeatureMap, to_tree
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.hdf5 import Group, save_file
@@ -115,6 +117,15 @@ class LearnedPolicy(Policy):
     def spelling(self) -> dict[str, Any]:
         return self.log.spelling if self.log else {}
 
+    def __eq__(self, other: object) -> bool:
+        """Policies are equal if they act by the same numbers, however they were learned."""
+        return isinstance(other, LearnedPolicy) and _same(
+            *(each.with_record(**vars(Record())).to_tree() for each in (self, other))
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.schema.actions, self.weights.tobytes()))
+
     def with_record(self, **changes: Any) -> Self:
         return replace(self, record=replace(self.record, **changes))  # type: ignore[type-var]
 
@@ -136,3 +147,11 @@ class LearnedPolicy(Policy):
             support=self.support and to_tree(self.support),
             rules=self.rules,
         )
+
+
+def _same(one: Any, other: Any) -> bool:
+    if isinstance(one, Mapping) and isinstance(other, Mapping):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    if isinstance(one, np.ndarray):
+        return np.array_equal(one, other, equal_nan=True)
+    return bool(one == other)

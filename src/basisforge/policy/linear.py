@@ -15,7 +15,7 @@ from basisforge.transitions.frames import Observations
 from basisforge.transitions.schema import Schema
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class LinearPolicy(LearnedPolicy):
     """Takes the legal, supported action whose weighted sum of features is highest.
 

@@ -9,7 +9,7 @@ from basisforge.estimation.verdict import Verdict
 from basisforge.features.primitives import is_wide, primitive_features
 from basisforge.features.rows import weighted_sums
 from basisforge.foundation.arrays import Array
-from basisforge.logs.inspection import inspect
+from basisforge.logs.inspection import describe
 from basisforge.policy.card import card_of
 from basisforge.policy.card_text import condition_texts
 from basisforge.policy.explanation import effects
@@ -33,7 +33,7 @@ def log_summary(policy: Policy, log: Transitions, verdict: Verdict) -> dict[str,
     chosen = matched(policy, log.schema).choose(sample.observations, sample.legal)[sample.state]
     places = label_places(log.schema.actions, shown.schema.actions)
     chosen = np.where(places < 0, label_index(shown.schema.actions, OTHERS), places)[chosen]
-    reading = _with_shared_ranges(inspect(shown), shown)
+    reading = _with_shared_ranges(describe(shown), shown)
     return {
         "log": (log.log and log.log.name) or "a table",
         **(_learned(policy, log) if isinstance(policy, LearnedPolicy) else _GIVEN),

@@ -61,7 +61,7 @@ def collect(
         else:
             sample = record(simulator, settings, rng, Behaviour(sarsa and sarsa.actor, sarsa))
         if not settings.until_goal or sample.terminated.any():
-            source = {"simulator": type(simulator).__name__, **simulator.model_dump(mode="json")}
+            source = sample.provenance["source"] | simulator.model_dump(mode="json")
             origin = {"source": source, "samples": settings.model_dump(), "seed": seed}
             return replace(sample, provenance=origin | {"draws": draw})
     raise InputError(
@@ -136,7 +136,7 @@ def _assemble(
         true_schema=simulator.state_schema() if hidden else None,
         true_states=tape.states if hidden else None,
         gamma=simulator.gamma,
-        min_episodes=1,
+        provenance={"source": {"simulator": type(simulator).__name__}},
     )
 
 

@@ -51,6 +51,7 @@ class NeuralFittedQ:
         self._schema, self._gamma, self._targets, self._rng = sample.schema, gamma, targets, rng
         self._inputs = inputs or DenseFeatures(table_inputs(sample))
         self._rows = np.zeros((0, self._inputs.k), np.float16 if codes else np.float32)
+        self.has_codes = bool(codes)
         self._centre = np.zeros(self._inputs.k)
         if codes:
             self._centre = (

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -61,9 +60,9 @@ class Training:
     def sampled(self, steps: int) -> "Training":
         """Return itself, or a sample small enough to try many candidates on."""
         data = self.transitions
-        if len(data) <= steps and data.rest is None:
+        if len(data) == data.total_steps <= steps:
             return self
-        return Training(replace(data, rest=None).thinned(steps), self.gamma, self.support)
+        return Training(data.in_memory().thinned(steps), self.gamma, self.support)
 
     @cached_property
     def reach(self) -> int:
@@ -95,12 +94,12 @@ class Training:
         binary = isinstance(features, LogicalFeatures | Indicators)
         width = len(self.schema.columns) if binary else features.k
         data = self.transitions
-        if data.rest is None:
+        if len(data) == data.total_steps:
             # Binary features are found for every row, and dense ones for each distinct one.
             rows = len(data) if binary else len(self.distinct[0])
             if rows * width <= _KEPT_NUMBERS or self.weights is not None:
                 return [self.merged(features) if binary else self.batch(features)]  # type: ignore[arg-type]
-        return Streamed(self, features, _KEPT_NUMBERS // 8 // max(width, 8))
+        return _StreamedBatches(self, features, _KEPT_NUMBERS // 8 // max(width, 8))
 
     def batch(self, features: FeatureMap) -> Batch:
         """Return the steps in memory as one batch, with each distinct observation once."""
@@ -130,7 +129,7 @@ class Training:
         )
 
 
-class Streamed:
+class _StreamedBatches:
     """Batches of a large sample. Binary features merge steps so well that those are kept."""
 
     def __init__(self, training: Training, features: FeatureMap, steps: int) -> None:
@@ -145,7 +144,7 @@ class Streamed:
         kept: list[Batch] = []
         for chunk in progress(whole.transitions.chunks(self._steps), "a pass over the chunks"):
             if isinstance(features, LogicalFeatures | Indicators):
-                part = Training(replace(chunk, rest=None), whole.gamma, whole.support)
+                part = Training(chunk, whole.gamma, whole.support)
                 batch = part.merged(features)
                 held += batch.rows.slots.size + 8 * len(batch.steps.state)  # type: ignore[union-attr]
             else:

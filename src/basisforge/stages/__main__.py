@@ -10,11 +10,11 @@ from pydantic import TypeAdapter
 
 from basisforge.foundation.errors import exit_on_mistake
 from basisforge.foundation.progress import doing
-from basisforge.foundation.startup import collect_seldom
+from basisforge.foundation.startup import own_the_process
 from basisforge.planning.jobs import Resources
 
 if __name__ == "__main__":
-    collect_seldom()
+    own_the_process()
     path, threads = Path(sys.argv[1]), int(sys.argv[2])
     stored = json.loads(path.read_bytes())
     run = importlib.import_module(f"basisforge.stages.{stored['stage']}").run

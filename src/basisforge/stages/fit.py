@@ -18,7 +18,7 @@ from basisforge.estimation.holdout import placed_in
 from basisforge.estimation.nuisances.models import MOST_STEPS
 from basisforge.estimation.verdict import Verdict
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.clock import now, seconds_left, share_of_time, time_limit
+from basisforge.foundation.clock import now, seconds_left, time_for, time_limit
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.owned_folder import OwnedFolder
 from basisforge.foundation.progress import doing
@@ -38,7 +38,6 @@ from basisforge.stages.learn import learn_from_log
 from basisforge.transitions.data import Transitions
 
 FILES = ("policy.h5", "policy.py", "card.txt", "summary.json", "report.html")
-_LEARNING = 0.8  # of a time limit
 _LEAST_STEPS, _PARTS = 10_000, 100
 
 
@@ -127,7 +126,7 @@ def fit(
     with doing("fitting"), time_limit(method.seconds):
         data = read_checked(log, options, simulator)
         if simulator is not None or data.later is not None:
-            with share_of_time(_LEARNING):
+            with time_for("learning"):
                 policy = learn_from_log(method, data, simulator)
             verdict = evaluate(policy, data, env=simulator, seed=method.seed)
         else:
@@ -140,7 +139,8 @@ def _learned_and_judged(
 ) -> tuple[LearnedPolicy, Verdict]:
     """The verdict's own models of the log are fitted while the policy is learned."""
     gamma = method.resolved(log, None).discount
-    judge = LogJudge(log, gamma, method.seed)
+    method = method.following(plan := method.plan(log, None))
+    judge = LogJudge(log, gamma, method.seed, plan.estimator)
 
     def meanwhile() -> None:
         judge.prepare()
@@ -161,7 +161,7 @@ def _learned_and_judged(
             policy = learn_from_log(method, log, None, cores, meanwhile)
         else:
             policy = placed_in(log, part, method.fit(log.select(part)))
-    return policy, verdict_on([policy], judge, None, gamma, method.seed)
+    return policy, verdict_on([policy], judge, None, plan, gamma, method.seed)
 
 
 def _affordable(log: Transitions, passes: float, seed: int) -> Array | None:

@@ -1,6 +1,6 @@
 """`evaluate`: the verdict on any policy, from a log or a simulator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -13,10 +13,11 @@ from basisforge.estimation.groups import group_verdicts
 from basisforge.estimation.holdout import HoldoutPolicies
 from basisforge.estimation.simulated import simulated_verdict
 from basisforge.estimation.verdict import CardVerdict, Verdict
-from basisforge.foundation.errors import InputError
+from basisforge.foundation.errors import InputError, choices
 from basisforge.foundation.processes import one_thread
 from basisforge.foundation.progress import doing
 from basisforge.foundation.settings import Probability, checked
+from basisforge.learners.plan import VERDICT_ESTIMATORS, Plan, make_plan
 from basisforge.logs.options import MEANING
 from basisforge.logs.remembering import read_log_like
 from basisforge.planning.sources import environment
@@ -41,6 +42,7 @@ def evaluate(
     env: str | Simulator | Env[Any, Any] | None = None,
     episodes: int = _EPISODES,
     seed: int = 0,
+    estimator: str | None = None,
     **options: Any,
 ) -> Verdict:
     """Say whether a policy does better than the logged decisions, or than another policy.
@@ -56,6 +58,7 @@ def evaluate(
             optional.
         episodes: how many to simulate.
         seed: seeds every random choice.
+        estimator: `aipw`, `double-rl` or `checked-model`. By default the plan's for this log.
         options: the log's, over those that the policy remembers of its own log.
 
     Returns:
@@ -82,14 +85,45 @@ def evaluate(
     for card in policies:
         if data and isinstance(card, Card) and card.line_numbers:
             name_unused_lines(card.rebound(data.schema), card.line_numbers, data.observations[:])
-    log_judge = None if data is None else LogJudge(_with_their_actions(policies, data), gamma, seed)
-    return verdict_on(policies, log_judge, simulator, gamma, seed, episodes)
+    learned = policies[0].provenance if isinstance(policies[0], LearnedPolicy) else {}
+    plan = _plan(learned, data, simulator is not None, estimator)
+    if data is not None:
+        data = _with_their_actions(
+            policies, data if data.later is None else data.select(data.later)
+        )
+    log_judge = None if data is None else LogJudge(data, gamma, seed, _log_estimator(plan, data))
+    return verdict_on(policies, log_judge, simulator, plan, gamma, seed, episodes)
+
+
+def _plan(
+    learned: Mapping[str, Any], log: Transitions | None, simulated: bool, estimator: str | None
+) -> Plan:
+    """Return the plan that a policy was learned by, if this log has the same estimator."""
+    if estimator not in (None, *VERDICT_ESTIMATORS):
+        raise InputError(
+            f"unknown estimator {estimator!r}. {choices(estimator, VERDICT_ESTIMATORS)}"
+        )
+    if log is None or (simulated and not estimator):
+        own = Plan(None, None, "simulation", ["there is a simulator"])
+    else:
+        asked = learned.get("settings", {}).get("estimator") if "plan" in learned else None
+        estimator = estimator or (asked if asked in VERDICT_ESTIMATORS else "auto")
+        own = make_plan(log, simulated, estimator=estimator)._replace(teacher=None, scorer=None)
+    former = learned.get("plan", {})
+    same = former.get("estimator") == own.estimator
+    return Plan(*(former[part] for part in Plan._fields)) if same else own
+
+
+def _log_estimator(plan: Plan, log: Transitions) -> str:
+    """Beside a simulator, the log's own value is still estimated."""
+    return make_plan(log).estimator if plan.estimator == "simulation" else plan.estimator
 
 
 def verdict_on(
     policies: Sequence[Policy | Function],
     log_judge: LogJudge | None,
     simulator: Simulator | None,
+    plan: Plan,
     gamma: float,
     seed: int,
     episodes: int = _EPISODES,
@@ -112,12 +146,16 @@ def verdict_on(
 
     with one_thread(), doing("judging"):
         judged, given = list(policies), range(len(policies))
-        found = verdict(*given)
+        found = replace(verdict(*given), plan=plan.to_json())
         if log_judge is not None and (origin := log_judge.whole.log):
             options = {name: x for name, x in origin.options.items() if name in _TOLD and x}
             found = replace(found, options=options)
         if log_judge is not None and log_judge.whole.group is not None:
-            groups = group_verdicts(list(map(schedule, given)), log_judge.whole, gamma, seed)
+            groups = group_verdicts(
+                list(map(schedule, given)),
+                log_judge.whole,
+                lambda part: LogJudge(part, gamma, seed, make_plan(part).estimator),
+            )
             found = replace(found, groups=list(groups))
         card = card_of(policies[0])
         if card is None or log_judge is None or len(policies) > 1:
@@ -169,7 +207,7 @@ def _read(policies: list[Policy | Function], log: Any, options: dict[str, Any]) 
     data = read_log_like(log, origins[0] if origins else None, columns, only, options)
     if data.log:
         data.log.check()
-    return data if data.later is None else data.select(data.later)
+    return data
 
 
 def _with_their_actions(policies: list[Policy | Function], log: Transitions) -> Transitions:

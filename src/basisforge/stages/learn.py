@@ -8,7 +8,7 @@ from pathlib import Path
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.holdout import earlier_parts, placed_in
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.clock import share_of_time, time_limit
+from basisforge.foundation.clock import time_for, time_limit
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.processes import share_out, side_by_side
 from basisforge.foundation.seeds import derive_seed
@@ -31,22 +31,23 @@ def learn_from_log(
 ) -> LearnedPolicy:
     """Learn from all of a log but its `future`. Where nothing is left to judge that policy, also
     learn the versions that the log can judge. `meanwhile` is other work for this process."""
+    learner = learner.following(learner.plan(log, simulator))
     if simulator is not None or log.later is not None:
         meanwhile()
         return learner.fit(log if log.later is None else log.select(~log.later), simulator)
     with time_limit(learner.seconds):
         parts = earlier_parts(log, learner.seed)
-        with share_of_time(0.5 if parts else 1):
+        with time_for("final version" if parts else "turn"):
             policy = side_by_side(meanwhile, lambda: learner.fit(log), cores)[1]
         if not parts:
             return policy
 
-        def again(steps: Array, share: float) -> LearnedPolicy:
-            with share_of_time(share):
+        def again(steps: Array, turns: int) -> LearnedPolicy:
+            with time_for("turn", turns):
                 return placed_in(log, steps, learner.for_less_data(policy).fit(log.select(steps)))
 
         half, quarter = (
-            partial(again, parts[0], 0.6 if cores == 1 else 1),
+            partial(again, parts[0], 2 if cores == 1 else 1),
             partial(again, parts[1], 1),
         )
         earlier = side_by_side(half, quarter, cores)

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,13 +23,6 @@ PER_OBSERVATION = ("observations", "legal", "true_states", "context")
 _LEAST_KEPT = 100  # episodes
 DEFAULT_GAMMA = 0.99
 MIN_EPISODES = 5  # the usual threshold for a published cell in statistical disclosure control
-
-
-class Rest(NamedTuple):
-    """The steps of a file that are not in memory."""
-
-    steps: int
-    read: Callable[[], Iterator["Transitions"]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,10 +59,6 @@ class Transitions:
     gamma: float | None = None  # the source's own discount
     provenance: Mapping[str, Any] = field(default_factory=dict)  # the settings and seed used
     log: LogOrigin | None = None  # None for a simulator's sample
-    # No label, centre or table key that a policy stores may rest on fewer episodes than this.
-    min_episodes: int = MIN_EPISODES
-    # Where these steps are a sample of a file too large to load: its other steps, in chunks.
-    rest: "Rest | None" = None
     # (n,) the record does not show what followed, and the next observation only repeats this one.
     censored: Array | None = None
     cluster: Array | None = None  # (n,) the day or other group, where each was given one action
@@ -90,7 +78,21 @@ class Transitions:
 
     @property
     def total_steps(self) -> int:
-        return len(self) + (self.rest.steps if self.rest else 0)
+        return len(self)
+
+    @property
+    def is_simulated(self) -> bool:
+        return "simulator" in self.provenance.get("source", {})
+
+    @property
+    def min_episodes(self) -> int:
+        """The fewest episodes that a stored label, centre or table key may rest on."""
+        default = 1 if self.is_simulated else MIN_EPISODES
+        return (self.log or LogOrigin()).options.get("min_episodes", default)
+
+    def with_min_episodes(self, least: int) -> Self:
+        origin = self.log or LogOrigin()
+        return replace(self, log=replace(origin, options={**origin.options, "min_episodes": least}))
 
     @property
     def total_episodes(self) -> int:
@@ -147,7 +149,7 @@ class Transitions:
         for name in PER_OBSERVATION:
             if (rows := getattr(self, name)) is not None:
                 kept[name] = take(rows, used)
-        return replace(self, state=state, rest=None, **kept)
+        return replace(self.in_memory(), state=state, **kept)
 
     def only(self, steps: Array) -> "Transitions":
         """Return the flagged steps. An episode that loses its end is cut short."""
@@ -185,19 +187,20 @@ class Transitions:
             return kept
         return kept & (self.times < np.partition(self.times[kept], steps)[steps].clip(1))
 
+    def in_memory(self) -> "Transitions":
+        """Return these steps, or of a `Streamed` log only its sample."""
+        return self
+
     def parts(self) -> Iterator["Transitions"]:
-        """Yield the steps in memory, and then those of `rest`."""
+        """Yield all steps, in as many parts as they are stored in."""
         yield self
-        yield from self.rest.read() if self.rest else ()
 
     def mapped(self, change: Callable[["Transitions"], "Transitions"]) -> "Transitions":
-        """Return the steps with a change that is made to those of `rest` too, as they are read."""
-        rest = self.rest
-        later = rest and Rest(rest.steps, lambda: map(change, rest.read()))
-        return replace(change(self), rest=later)
+        """Return the steps with a change that is made to each part."""
+        return change(self)
 
     def chunks(self, steps: int) -> Iterator["Transitions"]:
-        """Yield the steps, with those of `rest`, at most so many at a time, in whole episodes."""
+        """Yield all steps, at most so many at a time, in whole episodes."""
         for part in self.parts():
             start, ends = 0, np.append(part.first_steps[1:], len(part))
             while start < len(part):
@@ -258,24 +261,18 @@ class Transitions:
         return replace(self, **shown, true_schema=None, true_states=None)  # type: ignore[arg-type]
 
     def save(self, path: str | Path) -> None:
-        """Write a transition file, with every step of `rest` too."""
-        if self.rest is not None and isinstance(self.observations, FrameStack):
-            return reduce(Transitions.joined, self.rest.read(), replace(self, rest=None)).save(path)
-        tree = vars(self) | {"rest": None}
+        """Write a transition file."""
+        save_file(path, "transitions", self.to_tree())
+
+    def to_tree(self) -> dict[str, Any]:
+        tree = vars(self) | {"min_episodes": self.min_episodes}
         tree["schema"] = self.schema.to_json()
         tree["true_schema"] = self.true_schema and self.true_schema.to_json()
         tree["context_columns"] = list(map(vars, self.context_columns)) or None
         tree["log"] = self.log and vars(self.log)
         if isinstance(self.observations, FrameStack):
             tree["observations"] = Group(vars(self.observations))
-        return save_file(path, "transitions", tree, self.rest and self._further_rows(self.rest))
-
-    def _further_rows(self, rest: Rest) -> Iterator[dict[str, Array]]:
-        held, episodes = len(self.observations), self.episodes
-        for part in rest.read():
-            moved = replace(part, state=part.state + held, episode=part.episode + episodes)
-            yield {n: rows for n, rows in vars(moved).items() if isinstance(rows, np.ndarray)}
-            held, episodes = held + len(part.observations), episodes + part.episodes
+        return tree
 
     @classmethod
     def from_tree(cls, tree: Group) -> "Transitions":
@@ -285,13 +282,11 @@ class Transitions:
         stored["context_columns"] = tuple(map(Column.from_json, tree.get("context_columns", ())))
         if isinstance(stored["observations"], Group):
             stored["observations"] = FrameStack(**stored["observations"])
-        if "min_episodes" not in stored:  # format version 1
-            log = LogOrigin.from_format_1(stored.get("provenance", {}))
-            simulated = "simulator" in stored.get("provenance", {}).get("source", {})
-            stored |= {"log": log, "min_episodes": 1 if simulated else MIN_EPISODES}
-        elif "log" in stored:
-            stored["log"] = LogOrigin(**stored["log"])
-        return cls(**stored)
+        if "min_episodes" not in tree:  # format version 1
+            return cls(**stored, log=LogOrigin.from_format_1(stored.get("provenance", {})))
+        stored["log"] = LogOrigin(**tree["log"]) if "log" in tree else None
+        data, least = cls(**stored), tree["min_episodes"]
+        return data if least == data.min_episodes else data.with_min_episodes(least)
 
 
 def check_transitions(given: object) -> None:

@@ -44,17 +44,16 @@ class Nuisances:
         censored = np.zeros(len(data), bool) if data.censored is None else data.censored
         self.censored = censored & ~at_horizon
         self.data = replace(
-            data,
+            data.in_memory().with_min_episodes(1),  # these models are never stored
             terminated=data.terminated | at_horizon,
             truncated=data.truncated & ~at_horizon,
             censored=self.censored if self.censored.any() else None,
-            rest=None,
-            min_episodes=1,  # these models are never stored, so they may use every label
         )
         self.gamma, self.horizon = float(gamma), horizon_of(data, gamma)
         self._seed, self.units = int(rng.integers(2**62)), data.units
         self.folds = self.per_observation(data.folds(FOLDS, self.stream("folds")))
         self.discounts = self.gamma * ~self.data.terminated  # of what follows each step
+        self.is_chained = bool(self.discounts.any()) and data.unit_count > 1
 
     def stream(self, *names: str | int) -> np.random.Generator:
         return stream(self._seed, *names)

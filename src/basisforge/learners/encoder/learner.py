@@ -6,18 +6,20 @@ from typing import Any, ClassVar
 from basisforge.domains.simulator import Simulator
 from basisforge.estimation.double_rl import DoubleRL
 from basisforge.estimation.nuisances.models import Nuisances
-from basisforge.foundation.clock import in_time, seconds_left, share_of_time
+from basisforge.foundation.clock import in_time, seconds_left, time_for
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
-from basisforge.learners.choice.validation import best_solution, prediction_errors
 from basisforge.learners.encoder.bellman import CODES, coded_network
 from basisforge.learners.encoder.encodings import Choice, Encodings
 from basisforge.learners.encoder.kernel_codes import is_redrawn
 from basisforge.learners.encoder.raw import RawFeatures
 from basisforge.learners.encoder.settings import EncoderSettings
-from basisforge.learners.practice.rounds import Improver
-from basisforge.learners.practice.teacher import Teacher, winner
+from basisforge.learners.online.rounds import Improver
+from basisforge.learners.scorers.choice import choose
+from basisforge.learners.scorers.scorers import Scorers
+from basisforge.learners.scorers.validation import best_solution, prediction_errors
+from basisforge.learners.teachers.network import NetworkTeacher
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.neural_fitted_q import GROWING, Targets
 from basisforge.solvers.training import Training
@@ -44,7 +46,7 @@ class LinearEncoder(EncoderSettings):
     def learn(self, transitions: Transitions, simulator: Simulator | None) -> LinearPolicy:
         if self.lift == "kernel" and not (self.objective or transitions.schema.image):
             raise InputError("for a table, `lift: kernel` needs an `objective`")
-        with share_of_time(0.5):
+        with time_for("candidates"):
             choices = [] if self.objective else self._ranked_choices(transitions)
             network = not choices or (
                 simulator is None and self._network_is_better(transitions, choices[0])
@@ -52,9 +54,8 @@ class LinearEncoder(EncoderSettings):
         if network:
             teacher = self.teacher(transitions, len(transitions), Targets())
             support = self.training(transitions, simulator).support
-            return replace(teacher.best(transitions, simulator), support=support).with_record(
-                method="encoder"
-            )
+            best = teacher.best(transitions, simulator, self.seed)
+            return replace(best, support=support).with_record(method="encoder")
         policy = None
         for _ in in_time(range(self.updates)):
             encodings = Encodings(self, transitions, policy)
@@ -70,13 +71,13 @@ class LinearEncoder(EncoderSettings):
     def improver(self, sample: Transitions, simulator: Simulator) -> tuple[Improver, int]:
         if not simulator.meter.is_limited or not (self.objective or self._is_open(sample)):
             return super().improver(sample, simulator)
-        return _Practice(self, sample, simulator), _ROUNDS if self.rounds is None else self.rounds
+        return _Online(self, sample, simulator), _ROUNDS if self.rounds is None else self.rounds
 
-    def teacher(self, sample: Transitions, steps: float, targets: Targets) -> Teacher:
+    def teacher(self, sample: Transitions, steps: float, targets: Targets) -> NetworkTeacher:
         k, rng = self.k if isinstance(self.k, int) else CODES, stream(self.seed, "network")
         objective = self.objective or "bellman"
         network = coded_network(sample, objective, self.lift, k, self.discount, targets, rng)
-        return Teacher(self.discount, steps, rng, network=network)
+        return NetworkTeacher(network, sample, steps)
 
     def _is_open(self, sample: Transitions) -> bool:
         """Say whether these are images, and no option has ruled the Bellman objective out."""
@@ -96,7 +97,7 @@ class LinearEncoder(EncoderSettings):
         fitting, checking = self._split(sample)
         data = fitting.transitions
         linear = self.solve(fitting, Encodings(self, data, None).design(choice))
-        network = self.teacher(data, len(data), Targets()).best(data, None)
+        network = self.teacher(data, len(data), Targets()).best(data, None, self.seed)
         # Its values always fit more closely, even where it acts far worse, so an estimate decides.
         value = DoubleRL(Nuisances(checking.transitions, self.discount, stream(self.seed, "value")))
         return bool(value(network).mean() > value(linear).mean())
@@ -134,7 +135,7 @@ class LinearEncoder(EncoderSettings):
         return [best, *(choice for choice in others if choice.lift == "none")]
 
 
-class _Practice(Improver):
+class _Online(Improver):
     """Collects with the network. Unless an `objective` was set, the other codes then race it."""
 
     def __init__(self, encoder: LinearEncoder, sample: Transitions, simulator: Simulator) -> None:
@@ -146,14 +147,15 @@ class _Practice(Improver):
 
     def final(self, sample: Transitions) -> LinearPolicy:
         encoder, simulator = self._encoder, self._simulator
-        with share_of_time(0.5):
-            policies = [self._teacher.best(sample, simulator)]
+        with time_for("candidates"):
+            policies = [
+                self._teacher.best(sample, simulator.within(simulator.meter.left / 2), encoder.seed)
+            ]
         del self._teacher  # which holds a row for every observation
         if not encoder.objective and seconds_left() > 0:
             policies.append(encoder.learn(_affordable(sample), simulator.within(0)))
-        return winner(policies, simulator, stream(encoder.seed, "race")).with_record(
-            method="encoder"
-        )
+        best = choose(policies, Scorers.racing(simulator, sample, encoder.seed + 1))
+        return policies[best].with_record(method="encoder")
 
 
 def _affordable(sample: Transitions) -> Transitions:

@@ -8,8 +8,8 @@ import numpy as np
 from basisforge.features.logical import AND, Condition, Formula, LogicalFeatures
 from basisforge.features.rows import SparseRows, action_values
 from basisforge.foundation.arrays import Array
-from basisforge.learners.choice.scorers import Scorer
 from basisforge.learners.mhpi.graph import Representation
+from basisforge.learners.scorers.scorers import Scorer
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.problem import Batch, greedy_targets
 from basisforge.solvers.recipes import Recipe

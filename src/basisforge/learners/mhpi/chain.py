@@ -1,53 +1,46 @@
-"""Metropolis-Hastings: the paper's Algorithm 1, over sets of rules or over cards."""
+"""Metropolis-Hastings: the paper's Algorithm 1."""
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
-State = TypeVar("State")
+from basisforge.learners.mhpi.graph import Representation, log_prior
+from basisforge.learners.mhpi.moves import Move, Proposal
 
 
-class Sample(NamedTuple, Generic[State]):
-    state: State  # after this step
+class Sample(NamedTuple):
+    state: Representation  # after this step
     move: int
     accepted: bool
 
 
 @dataclass(frozen=True)
-class Posterior(Generic[State]):
+class Posterior:
     rate: float  # λ
     eta: float
-    score: Callable[[State], float]
-    log_prior: Callable[[State, float], float]
+    score: Callable[[Representation], float]
 
-    def log_density(self, state: State) -> float:
+    def log_density(self, state: Representation) -> float:
         """Return the log of equation 2, with the likelihood exp(η V) of equation 3."""
-        return self.eta * self.score(state) + self.log_prior(state, self.rate)
-
-
-class Proposer(Protocol[State]):
-    def draw(self, state: State, rng: Random) -> Any:
-        """Return a move, which has a `kind`."""
-
-    def apply(self, state: State, move: Any) -> State | None:
-        """Return the state after a move, or None for a move that counts as a rejection."""
-
-    def log_hastings_ratio(self, move: Any, before: State, after: State) -> float:
-        """Return log T(before | after) - log T(after | before)."""
+        return self.eta * self.score(state) + log_prior(state, self.rate)
 
 
 def acceptance(
-    posterior: Posterior[State], proposal: Proposer[State], move: Any, before: State, after: State
+    posterior: Posterior,
+    proposal: Proposal,
+    move: Move,
+    before: Representation,
+    after: Representation,
 ) -> float:
     gain = posterior.log_density(after) - posterior.log_density(before)
     return math.exp(min(0.0, gain + proposal.log_hastings_ratio(move, before, after)))
 
 
 def metropolis_hastings(
-    posterior: Posterior[State], proposal: Proposer[State], rng: Random, state: State
-) -> Iterator[Sample[State]]:
+    posterior: Posterior, proposal: Proposal, rng: Random, state: Representation
+) -> Iterator[Sample]:
     """Yield samples without end."""
     while True:
         move, chance, accepted = proposal.draw(state, rng), rng.random(), False

@@ -10,7 +10,7 @@ import numpy as np
 from basisforge.features.logical import make_condition
 from basisforge.foundation.arrays import Array
 from basisforge.learners.mhpi.chain import Posterior, metropolis_hastings
-from basisforge.learners.mhpi.graph import Representation, log_prior
+from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.moves import MOVE_NAMES, Proposal
 
 
@@ -36,7 +36,7 @@ def prior_sizes(chain: Mapping[str, Any], samples: int = 20_000) -> Array:
     primitives = [make_condition(0, number, number) for number in range(chain["primitives"])]
     proposal = Proposal(primitives, chain["max_rules"], chain["max_depth"])
     flat = metropolis_hastings(
-        Posterior(chain["poisson"], 0, lambda _: 0, log_prior),
+        Posterior(chain["poisson"], 0, lambda _: 0),
         proposal,
         Random(0),
         Representation(),

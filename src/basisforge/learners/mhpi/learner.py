@@ -6,10 +6,10 @@ from basisforge.domains.meter import OutOfSteps
 from basisforge.domains.simulator import Simulator
 from basisforge.features.primitives import primitive_features
 from basisforge.foundation.errors import InputError
-from basisforge.learners.choice.comparison import in_simulator
 from basisforge.learners.mhpi.search import search
 from basisforge.learners.mhpi.settings import MHPISettings
 from basisforge.learners.mhpi.simulated import simulated_scoring
+from basisforge.learners.scorers.comparison import in_simulator
 from basisforge.policy.linear import LinearPolicy
 from basisforge.transitions.data import Transitions
 
@@ -33,16 +33,16 @@ class MHPI(MHPISettings):
         if simulator is None and not self.seconds:
             _check_work(self.over({"proposals": _LOG_PROPOSALS}), transitions)
         training = self.training(transitions, simulator)
-        if simulator is None or self.estimator != "auto":
+        if simulator is None or self.plan(transitions, simulator).scorer != "simulator":
             settings = self.over({"proposals": _LOG_PROPOSALS})
-            return search(settings, self.comparison(training, None))
+            return search(settings, self.comparison(training, simulator))
         scorers, rollouts, meter = simulated_scoring(self, transitions, simulator)
         if meter is not None:
             with suppress(OutOfSteps):
                 return search(self, in_simulator(training, scorers, rollouts), meter)
         # Too few steps to score the chain: the sample does that, and rollouts settle its finalists.
-        screening = self.comparison(training, None)
-        screening = screening._replace(scorers=screening.scorers._replace(race=scorers.race))
+        screening = self.following(None).comparison(training, None)
+        screening = screening._replace(scorers=screening.scorers._replace(raced=scorers.raced))
         return search(
             self.over({"proposals": _LOG_PROPOSALS, "finalists": 4}).for_round(0), screening
         )

@@ -9,8 +9,8 @@ from basisforge.estimation.design_choice import held_out_errors
 from basisforge.features.logical import LogicalFeatures
 from basisforge.features.primitives import roughness
 from basisforge.foundation.seeds import stream
-from basisforge.learners.choice.comparison import Comparison
 from basisforge.learners.mhpi.settings import MHPISettings
+from basisforge.learners.scorers.comparison import Comparison
 from basisforge.solvers.designs import bucket_design
 from basisforge.solvers.recipes import Recipe, Solver
 from basisforge.solvers.training import Training

@@ -5,15 +5,14 @@ import numpy as np
 from basisforge.foundation.hdf5 import Group
 from basisforge.learners.mhpi.candidates import Candidates
 from basisforge.learners.mhpi.chain import Posterior, Sample
-from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.moves import Proposal
 
 
 def chain_record(
-    steps: list[list[Sample[Representation]]],
+    steps: list[list[Sample]],
     burn_in: int,
     candidates: Candidates,
-    posterior: Posterior[Representation],
+    posterior: Posterior,
     proposal: Proposal,
 ) -> Group:
     """Return (chains, steps) arrays. `representation` indexes `graphs`, which index `formulas`."""

@@ -9,22 +9,23 @@ from basisforge.domains.meter import Meter, OutOfSteps
 from basisforge.estimation.holdout import fingerprint
 from basisforge.features.logical import Condition
 from basisforge.features.primitives import operands, primitive_features
-from basisforge.foundation.clock import in_time, share_of_time
+from basisforge.foundation.clock import in_time, time_for
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import derive_seed
-from basisforge.learners.choice.comparison import Comparison
-from basisforge.learners.choice.scorers import Scorers, choose
 from basisforge.learners.mhpi.candidates import Candidate, Candidates
 from basisforge.learners.mhpi.chain import Posterior, Sample, metropolis_hastings
 from basisforge.learners.mhpi.checkpoint import Checkpoint
-from basisforge.learners.mhpi.graph import Representation, log_prior
+from basisforge.learners.mhpi.graph import Representation
 from basisforge.learners.mhpi.informed import error_suggestions
 from basisforge.learners.mhpi.moves import Proposal
 from basisforge.learners.mhpi.recipes import chain_recipes
 from basisforge.learners.mhpi.record import chain_record
 from basisforge.learners.mhpi.relevance import greedy_path
 from basisforge.learners.mhpi.settings import MHPISettings
+from basisforge.learners.scorers.choice import choose
+from basisforge.learners.scorers.comparison import Comparison
+from basisforge.learners.scorers.scorers import Scorers
 from basisforge.policy.linear import LinearPolicy
 
 _EXPECTED_RULES = 2
@@ -54,13 +55,13 @@ def search(
     proposal = Proposal(nodes, *caps, len(recipes), settings.informed, suggest)
     rate = settings.poisson or _EXPECTED_RULES / len(nodes) ** 2
     eta = settings.eta or _SHARPNESS / _spread(candidates, 1 if simulated else training.gamma)
-    posterior = Posterior(rate, eta, lambda state: candidates[state].score, log_prior)
+    posterior = Posterior(rate, eta, lambda state: candidates[state].score)
 
     start = Representation()
     if not simulated and settings.informed:
-        with share_of_time(0.3):
+        with time_for("warm start"):
             start = _greedy_start(candidates, posterior, nodes, settings.max_rules)
-    with share_of_time(0.75):
+    with time_for("search"):
         steps = _run_chains(settings, posterior, proposal, start)
     burn_in = min(
         len(steps) // 10 if settings.burn_in is None else settings.burn_in, len(steps) - 1
@@ -82,7 +83,7 @@ def search(
 
 
 def _greedy_start(
-    candidates: Candidates, posterior: Posterior[Representation], nodes: list[Condition], rules: int
+    candidates: Candidates, posterior: Posterior, nodes: list[Condition], rules: int
 ) -> Representation:
     """A log's scores are slow to get, so its chains start from the best of a greedy path."""
     bare = (Representation((), recipe) for recipe in range(len(candidates.recipes)))
@@ -100,10 +101,10 @@ def _spread(candidates: Candidates, gamma: float) -> float:
 
 def _run_chains(
     settings: MHPISettings,
-    posterior: Posterior[Representation],
+    posterior: Posterior,
     proposal: Proposal,
     start: Representation,
-) -> list[list[Sample[Representation]]]:
+) -> list[list[Sample]]:
     """Return each step's samples, one for each chain. The chains advance together."""
     seeds = [derive_seed(settings.seed, "chain", number) for number in range(settings.chains)]
     chains = [metropolis_hastings(posterior, proposal, Random(seed), start) for seed in seeds]
@@ -122,7 +123,7 @@ def _chosen(
     settings: MHPISettings,
     sampled: list[Representation],
     candidates: Candidates,
-    posterior: Posterior[Representation],
+    posterior: Posterior,
     scorers: Scorers,
 ) -> Candidate:
     if settings.choose == "posterior":

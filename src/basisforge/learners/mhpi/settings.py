@@ -15,7 +15,6 @@ from basisforge.solvers.recipes import Solver
 class MHPISettings(Learner):
     name: ClassVar[str] = "mhpi"
     adjusts: ClassVar[bool] = True
-    takes_censored: ClassVar[bool] = True
     size_option: ClassVar[str] = "max_rules"
     paper: ClassVar[Mapping[str, Any]] = {
         "solver": "lspi",

@@ -5,8 +5,8 @@ from basisforge.domains.meter import Meter
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.errors import InputError
 from basisforge.foundation.seeds import stream
-from basisforge.learners.choice.scorers import RolloutScorer, Scorers, search_horizon
 from basisforge.learners.mhpi.settings import MHPISettings
+from basisforge.learners.scorers.scorers import RolloutScorer, Scorers, search_horizon
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.transitions.data import Transitions
 

@@ -21,7 +21,7 @@ from basisforge.logs.tables.files import open_blocks, streamable_rows
 from basisforge.logs.tables.log import table_log, wanted_names
 from basisforge.logs.tables.pieces import Pieces, unit_keys
 from basisforge.logs.tables.roles import assign_roles
-from basisforge.transitions.data import Rest, Transitions
+from basisforge.transitions.data import Transitions
 from basisforge.transitions.recoding import (
     further_labels,
     in_label_order,
@@ -30,7 +30,7 @@ from basisforge.transitions.recoding import (
     with_context_columns,
 )
 from basisforge.transitions.schema import Label
-from basisforge.transitions.streaming import LARGE
+from basisforge.transitions.streaming import LARGE, Rest, Streamed
 
 _PIECE = 0.375  # of the most rows that are held whole
 
@@ -66,7 +66,7 @@ def read_large_table(path: Path, options: LogOptions, large: int = LARGE) -> Tra
         for place in range(len(spool)):
             yield pickle.loads(spool.read(place))
 
-    whole = replace(first, log=origin, rest=Rest(steps, rest) if steps else None)
+    whole = Streamed.of(replace(first, log=origin), Rest(steps, rest))
     return whole.mapped(partial(_in_actions, actions, read_costs(actions, options)))
 
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
-from basisforge.logs.doubts.leaks import leaks
-from basisforge.logs.doubts.values import miscalibrated, sentinel_rewards
+from basisforge.logs.checks.leaks import leaks
+from basisforge.logs.checks.values import miscalibrated, sentinel_rewards
 from basisforge.logs.options import LogOptions
 from basisforge.logs.tables.actions import (
     read_actions,

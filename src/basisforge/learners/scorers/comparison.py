@@ -6,19 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from basisforge.estimation.estimator import Estimator
-from basisforge.estimation.model_fitting import ModelFit, can_model
-from basisforge.estimation.model_rollouts import ModelRollouts
 from basisforge.estimation.nuisances.models import Nuisances
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
-from basisforge.learners.choice.scorers import Scorers
+from basisforge.learners.scorers.scorers import Scorers
+from basisforge.learners.teachers.table import Table
 from basisforge.policy.protocol import Policy
 from basisforge.simulation.rollouts import Rollouts
 from basisforge.solvers.training import Training
 
 _FOLDS = 4
 # Candidates are compared on at most so many steps. The winner is solved again on all of them.
-_MOST_COMPARED, _MOST_SIMULATED = 50_000, 1_000_000
+_MOST_COMPARED = 50_000
+_MOST_SIMULATED = 1_000_000
 
 
 class Comparison(NamedTuple):
@@ -42,24 +42,15 @@ def comparison_by(kind: type[Estimator], whole: Training, rng: np.random.Generat
         if (held_out := scored.folds(_FOLDS, rng) == 0).all():
             raise InputError("one transition is too few to compare policies on")
         scored, training = scored.select(held_out), training.select(~held_out)
-    return _scored_by(kind(Nuisances(scored, whole.gamma, rng)), whole, training)  # type: ignore[call-arg]
-
-
-def _scored_by(estimator: Estimator, whole: Training, training: Training) -> Comparison:
+    estimator = kind(Nuisances(scored, whole.gamma, rng))  # type: ignore[call-arg]
     search, screening, validation = estimator.scorers()
     scorers = Scorers(search, screening, validation, estimator.extra_standard_error)
     return Comparison(whole, training, scorers, type(estimator).__name__, estimator.rollouts)
 
 
-def by_model(whole: Training, rng: np.random.Generator, exact: bool) -> Comparison | None:
-    """Return the comparison in a model of the log, if one fits it, or fits it exactly."""
-    training = whole.sampled(_MOST_COMPARED)
-    if not can_model(data := training.transitions):
-        return None
-    fit = ModelFit(data, whole.gamma, rng)
-    if exact and not fit.is_exact:
-        return None
-    return _scored_by(ModelRollouts(Nuisances(data, whole.gamma, rng), fit), whole, training)
+def by_table(whole: Training) -> Comparison:
+    table = Table(whole)
+    return Comparison(whole, whole, Scorers(table, table, table), "table")
 
 
 def by_advantages(problem: Training, nuisances: Nuisances, rng: np.random.Generator) -> Comparison:

@@ -5,16 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from basisforge.foundation.arrays import Array
-from basisforge.foundation.clock import in_time, share_of_time
+from basisforge.foundation.clock import in_time, time_for
+from basisforge.foundation.selection import CLEARLY
 from basisforge.learners.base import Learner
-from basisforge.learners.choice.comparison import Comparison
-from basisforge.learners.choice.scorers import choose
+from basisforge.learners.scorers.choice import choose
+from basisforge.learners.scorers.comparison import Comparison
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.training import Training
-
-# Sampled returns overrule the order of preference only when they are this sure.
-_STANDARD_ERRORS = 3.0
 
 
 def prediction_errors(policies: Sequence[LinearPolicy], held_out: Training) -> Array:
@@ -38,7 +36,7 @@ def best_solution(
     """Return the first design's final policy, unless another policy scores clearly better."""
     if comparison is None:
         return learner.solve(training, designs[0])
-    with share_of_time(0.4):
+    with time_for("candidates"):
         runs = [[*learner.iterates(comparison.training, each)][::-1] for each in in_time(designs)]
     shown = slice(None if every_iterate else 1)
     if every_iterate and not comparison.simulated:
@@ -47,8 +45,8 @@ def best_solution(
         (design, one) for design, run in zip(designs, runs, strict=False) for one in run[shown]
     ]
     policies = [policy for _, policy in found]
-    with share_of_time(0.5):
-        design, policy = found[choose(policies, comparison.scorers, _STANDARD_ERRORS)]
+    with time_for("candidates"):
+        design, policy = found[choose(policies, comparison.scorers, CLEARLY)]
     if comparison.training is training:
         return policy
     stopping_there = learner.model_copy(update={"iterations": policy.iterations})

@@ -11,9 +11,9 @@ from scipy.linalg import block_diag
 from basisforge.features.lines import Line, Test
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel
-from basisforge.learners.card.cuts import MOST_CUTS, Axis, Cuts
-from basisforge.learners.card.imitation import Draft
-from basisforge.learners.card.situations import Situations
+from basisforge.learners.cards.cuts import MOST_CUTS, Axis, Cuts
+from basisforge.learners.cards.objective import Rules
+from basisforge.learners.cards.situations import Situations
 
 _TESTS = 15  # of a column, which cut it into 16 bins
 _BINS = _TESTS + 2  # with one for a missing value
@@ -37,10 +37,10 @@ class TreeSearch:
                 self._tests += tests
         self._bins, self._passing = np.array(bins).T.copy(), 1.0 * block_diag(*passing)
 
-    def best_card(self, worths: Array) -> Draft:
-        """Return the tree of the highest worth, given each action's in each row."""
-        tree = self._best(worths[:, _promising(worths)], lambda sums: sums.max(axis=0))
-        sums = _sums(self.leaves(tree), worths, len(tree))
+    def best_card(self, advantages: Array) -> Rules:
+        """Return the tree of the highest advantage, given each action's in each row."""
+        tree = self._best(advantages[:, _promising(advantages)], lambda sums: sums.max(axis=0))
+        sums = _sums(self.leaves(tree), advantages, len(tree))
         return tuple(map(Line, tree, sums.argmax(axis=1).tolist()))
 
     def regression(self, scores: Array, weights: Array) -> Array:
@@ -89,10 +89,10 @@ def _sums(groups: Array, columns: Array, count: int) -> Array:
     return np.column_stack([np.bincount(groups, column, count) for column in columns.T])
 
 
-def _promising(worths: Array) -> Array:
+def _promising(advantages: Array) -> Array:
     """Return the best single action, and those that could add the most to it."""
-    single = worths.sum(axis=0).argmax()
-    bounds = (worths - worths[:, [single]]).clip(0).sum(axis=0)
+    single = advantages.sum(axis=0).argmax()
+    bounds = (advantages - advantages[:, [single]]).clip(0).sum(axis=0)
     bounds[single] = np.inf
     return np.argsort(-bounds, kind="stable")[:_MOST_ACTIONS]
 

@@ -6,8 +6,8 @@ from scipy.special import ndtri
 
 from basisforge.estimation.nuisances.folds import FOLDS
 from basisforge.foundation.arrays import Array
-from basisforge.learners.advantages import Bases, Improvement
-from basisforge.learners.card.exact_tree import TreeSearch
+from basisforge.learners.cards.exact_tree import TreeSearch
+from basisforge.learners.teachers.advantages import Bases, Improvement
 
 _LEVEL = 0.1  # the chance that noise passes for something that the best action depends on
 

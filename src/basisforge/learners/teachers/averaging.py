@@ -14,8 +14,8 @@ from basisforge.estimation.nuisances.folds import FOLDS
 from basisforge.features.side_by_side import SideBySide
 from basisforge.foundation.clock import in_time, seconds_left
 from basisforge.foundation.hdf5 import Group
-from basisforge.learners.advantages import HeldOut, Improvement, r_losses
-from basisforge.learners.choice.scorers import first_near_best
+from basisforge.foundation.selection import simplest
+from basisforge.learners.teachers.advantages import HeldOut, Improvement, r_losses
 from basisforge.policy.greedy import best_actions
 from basisforge.policy.linear import LinearPolicy
 from basisforge.solvers.neural_fitted_q import NeuralFittedQ, Targets
@@ -49,7 +49,7 @@ def with_networks(teaching: Improvement, rng: np.random.Generator) -> Improvemen
         )
         tried.append((r_losses(problem, steps, (advantages + own) / 2), values, policies))
     losses, values, policies = min(tried, key=lambda each: each[0].mean())
-    if not first_near_best([-r_losses(problem, steps, advantages), -losses], 1.0, np.zeros(2)):
+    if not simplest([-r_losses(problem, steps, advantages), -losses]):
         return teaching
     choices = best_actions(values + base.values(seen), allowed, 0.0)
     return Improvement(_averaged(base, policies), HeldOut(steps, choices), problem, estimator)

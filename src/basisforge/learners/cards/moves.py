@@ -1,48 +1,39 @@
-"""Proposals for a card: blind edits, and sweeps that a table of worths guides.
-
-A sweep has no simple reverse, so this chain is annealed to find good cards, and not sampled from.
-"""
+"""Proposals for a card: blind edits, and sweeps that the teacher's advantages guide."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
-from typing import NamedTuple
 
 from basisforge.features.lines import Line, Test, size_of
 from basisforge.features.rows import NONE
-from basisforge.learners.card.cuts import Axis, Cuts, significant
-from basisforge.learners.card.imitation import Draft, Worth
+from basisforge.learners.cards.cuts import Axis, Cuts, significant
+from basisforge.learners.cards.objective import CardObjective, Rules
 
-SWEEP, EDIT = range(2)
 _MOST_TESTS = 3  # in a line
-
-
-class Move(NamedTuple):
-    kind: int
-    draft: Draft
 
 
 @dataclass(frozen=True)
 class CardProposal:
-    cuts: Cuts
-    worth: Worth
-    cost: float  # of one more number, in the table's units
+    objective: CardObjective
     max_size: int
-    masked: bool  # so that a line without a test may be passed over
     sweeps: float  # their share of the moves
 
-    def draw(self, draft: Draft, rng: Random) -> Move:
-        kind = SWEEP if rng.random() < self.sweeps else EDIT
-        lines = list(draft)
-        (self._sweep if kind == SWEEP else self._edit)(lines, rng)
-        return Move(kind, self.tidied(lines))
+    @property
+    def cuts(self) -> Cuts:
+        return self.objective.cuts
 
-    def apply(self, draft: Draft, move: Move) -> Draft | None:
-        return move.draft if move.draft != draft and size_of(move.draft) <= self.max_size else None
+    @cached_property
+    def masked(self) -> bool:
+        """Whether a line without a test may be passed over."""
+        return not self.objective.situations.legal.all()
 
-    def log_hastings_ratio(self, move: Move, before: Draft, after: Draft) -> float:
-        return 0.0
+    def draw(self, rules: Rules, rng: Random) -> Rules:
+        """Return a neighbouring card, or the same one in place of one that is too large."""
+        lines = list(rules)
+        (self._sweep if rng.random() < self.sweeps else self._edit)(lines, rng)
+        return moved if size_of(moved := self.tidied(lines)) <= self.max_size else rules
 
-    def tidied(self, lines: list[Line]) -> Draft:
+    def tidied(self, lines: list[Line]) -> Rules:
         """Drop lines that can never decide, or that the one after them makes needless."""
         kept: list[Line] = []
         for tests, action in lines:
@@ -74,7 +65,7 @@ class CardProposal:
         if len(axes) > 1 and rng.random() < 0.3:
             axes = [rng.choice(axes)]
         before, after = tuple(lines[:place]), tuple(lines[place:])
-        if line := self.worth.sweep(before, tuple(tests), after, tuple(axes), self.cost):
+        if line := self.objective.sweep(before, tuple(tests), after, tuple(axes)):
             lines.insert(place, line)
 
     def _edit(self, lines: list[Line], rng: Random) -> None:

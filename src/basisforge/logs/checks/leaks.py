@@ -140,11 +140,11 @@ class _Steps:
         if self._restates(place, data.rewards, firsts):
             return False
         changes = self.ranks(place)[1:] != self.ranks(place)[:-1]
-        to_come = outcomes[1] - (data.rewards.cumsum() - data.rewards)
-        to_come -= (to_come - outcomes[1])[data.first_steps][data.episode]
+        returns_to_go = outcomes[1] - (data.rewards.cumsum() - data.rewards)
+        returns_to_go -= (returns_to_go - outcomes[1])[data.first_steps][data.episode]
         constant = not changes[self.linked[:-1]].any()
         ended = data.terminated[last][data.episode]
-        return constant or r_squared(to_come[ended], np.nan_to_num(values[ended])) > _EXACT
+        return constant or r_squared(returns_to_go[ended], np.nan_to_num(values[ended])) > _EXACT
 
     def _measured_again(self, place: int) -> int | None:
         """Return the column of which this one holds a later value."""

@@ -1,4 +1,4 @@
-"""Learning from a log in which chance plays a part: policy iteration by the R-learner.
+"""Learning from a log whose dynamics are random: policy iteration by the R-learner.
 
 Each round regresses the adjusted returns on bases of growing size, and keeps the smallest that
 predicts held-out episodes about as well as any.
@@ -15,19 +15,17 @@ from basisforge.estimation.advantage import adjusted, centred_returns
 from basisforge.estimation.double_rl import DoubleRL, Fitted
 from basisforge.estimation.nuisances.folds import FOLDS
 from basisforge.estimation.nuisances.models import MOST_STEPS, Nuisances
-from basisforge.estimation.overlap import UNTRIED
 from basisforge.features.bases import table_inputs
 from basisforge.features.layers import Inputs
 from basisforge.features.maps import learned_numbers
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import in_time, seconds_left
 from basisforge.foundation.hdf5 import Group
-from basisforge.foundation.intervals import Interval
-from basisforge.learners.advantage_bases import Basis, advantage_bases
-from basisforge.learners.choice.scorers import first_near_best
+from basisforge.foundation.selection import simplest
+from basisforge.learners.scorers.safety import Safety, safest
+from basisforge.learners.teachers.advantage_bases import Basis, advantage_bases
 from basisforge.policy.greedy import best_actions
 from basisforge.policy.linear import LinearPolicy
-from basisforge.policy.protocol import Policy
 from basisforge.solvers.designs import table_design
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.regression import regression
@@ -62,22 +60,11 @@ class Improvement(NamedTuple):
     bases: Bases | None = None  # for a log of one step
 
 
-class Safety(NamedTuple):
-    """What the log shows of following a policy throughout, in place of a former one."""
-
-    supported: bool  # so that a verdict would not refuse it
-    # The gain's lower end, if the weightiest step had the worst luck of any. This is
-    # the range term of Bernstein's bound, which a rare disaster needs.
-    bound: float
-    gain: Interval
-    fitted: Fitted
-
-
 def improve(whole: Training, rng: np.random.Generator) -> Improvement:
     """Improve on the log, and then on that policy, for as long as the estimated value rises."""
     data = whole.recorded.thinned(MOST_STEPS)
     estimator = DoubleRL(nuisances := Nuisances(data, whole.gamma, rng))
-    inputs, chained = table_inputs(data), nuisances.discounts.any() and data.unit_count > 1
+    inputs, chained = table_inputs(data), nuisances.is_chained
 
     def problem_of(returns: Array) -> Training:
         return adjusted(nuisances, returns, whole.support, data.min_episodes)
@@ -130,29 +117,14 @@ def _counted(whole: Training) -> LinearPolicy | None:
 def _safest_of(
     found: Iterable[Improvement], former: Fitted, estimator: DoubleRL
 ) -> tuple[Improvement, Safety]:
-    """Return the first policy, unless it drifts to where the log has few steps like its own.
+    """Return the first policy, unless it drifts to where the log has few steps like its own."""
 
-    The next are then tried too, and the highest lower bound on the gain wins (Thomas, Theocharous
-    and Ghavamzadeh, 2015).
-    """
-    tried = []
-    for each in in_time(found):
-        tried.append((each, own := safety(each.policy, former, estimator)))
-        value, low, _ = own.gain
+    def is_steady(each: Improvement, own: Safety) -> bool:
         # Where a constant predicts held-out steps as well as any, the other bases are only noise.
-        steady = each.policy.method == "constant" or low - own.bound <= max(value - low, value / 4)
-        if len(tried) == 1 and own.supported and steady:
-            break
-    return max(tried, key=lambda each: (each[1].supported, each[1].bound))
+        value, low, _ = own.gain
+        return each.policy.method == "constant" or low - own.bound <= max(value - low, value / 4)
 
-
-def safety(policy: Policy, former: Fitted, estimator: DoubleRL) -> Safety:
-    fitted = estimator.fitted(choices := estimator.nuisances.choices(policy))
-    gain, untried = estimator.gain(fitted, former), estimator.unsupported(choices, fitted.weights)
-    supported = bool(untried.sum() <= UNTRIED and not estimator.doubt(choices, fitted.weights))
-    heaviest = np.abs(fitted.weights - former.weights).max()
-    bound = gain.low - heaviest * -estimator.nuisances.reward_errors.min()
-    return Safety(supported, float(bound), gain, fitted)
+    return safest(((each, Safety.of(each.policy, former, estimator)) for each in found), is_steady)
 
 
 def _regressions(
@@ -169,7 +141,7 @@ def _regressions(
     gains = (chosen == data.actions[kept]) * (data.rewards / nuisances.probabilities)[kept]
     scores = gains.mean(axis=1) * len(nuisances.data) / nuisances.data.episodes
     every = Bases(advantages, cache(lambda place: _regressed(problem, designs[bases[place]])))
-    first = first_near_best(list(-losses), 1.0, np.zeros(len(bases)))
+    first = simplest(-losses)
     for place in dict.fromkeys([first, *losses.mean(axis=1).argsort(kind="stable")]):
         tried = [
             {

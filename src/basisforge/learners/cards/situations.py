@@ -9,7 +9,7 @@ from basisforge.features.lines import Line, Lines, Test
 from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.grouping import distinct_rows
-from basisforge.learners.card.cuts import MOST_CUTS, Axis, Cuts
+from basisforge.learners.cards.cuts import MOST_CUTS, Axis, Cuts
 
 _CACHED_NUMBERS = 30_000_000
 

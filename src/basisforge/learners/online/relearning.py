@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from basisforge.domains.simulator import Simulator
-from basisforge.foundation.clock import share_of_time
-from basisforge.learners.practice.rounds import Improver
+from basisforge.foundation.clock import time_for
+from basisforge.learners.online.rounds import Improver
 from basisforge.policy.learned import LearnedPolicy
 from basisforge.transitions.data import Transitions
 
@@ -27,7 +27,7 @@ class Relearning(Improver):
 
     def behaviour(self, sample: Transitions, done: float) -> LearnedPolicy:
         learner = self.learner.for_round(len(sample))
-        with share_of_time(1 / max(self.rounds * (1 - done), 1)):
+        with time_for("turn", max(self.rounds * (1 - done), 1)):
             return learner.learn(sample, self.simulator.within(self._each))
 
     def final(self, sample: Transitions) -> LearnedPolicy:

@@ -7,15 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basisforge.estimation.screening import input_scores, standardised
+from basisforge.features.bases import table_inputs
+from basisforge.features.layers import apply_layer
 from basisforge.features.lines import Test
+from basisforge.features.primitives import sampled_observations
 from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.rounding import shortest_between
 from basisforge.foundation.seeds import spaced
+from basisforge.transitions.data import Transitions
 from basisforge.transitions.schema import Schema
 
 MOST_CUTS = 100
-_MOST_SUMMED, _MOST_ROWS = 6, 20_000  # columns; and rows, for a column's quantiles
+_MOST_COLUMNS = 24  # that a card chooses among, which is three for each of its numbers
+_MOST_SUMMED = 6  # columns, whose pairs are swept
+_MOST_ROWS = 20_000  # for a column's quantiles
+_MOST_SCREENED = 5_000  # rows, which rank the columns
 _SLOPES = (0.25, 0.5, 1.0, 2.0, 4.0)  # in the columns' standard deviations
 
 
@@ -54,6 +62,16 @@ class Cuts:
             if not self.is_labelled(Axis(place)) and len(self[Axis(place)]) > 1
         ][:_MOST_SUMMED]
         self.sums = [self._sums(*pair) for pair in itertools.combinations(self.numbers, 2)]
+
+    @classmethod
+    def for_targets(cls, data: Transitions, targets: list[Array]) -> "Cuts":
+        """Return the cuts of the columns on which some values of the steps depend most."""
+        steps, inputs = spaced(len(data), _MOST_SCREENED), table_inputs(data)
+        values = apply_layer(inputs, data.observations[data.state[steps]])
+        strengths = input_scores(values, standardised(np.hstack([t[steps] for t in targets])))[0]
+        np.maximum.at(scores := np.zeros(data.schema.width), inputs.column[1:], strengths[1:])
+        columns = np.argsort(-scores, kind="stable")[:_MOST_COLUMNS].tolist()
+        return cls(data.schema, sampled_observations(data), columns)
 
     def is_labelled(self, axis: Axis) -> bool:
         return self.schema.columns[axis.column].kind != "number"

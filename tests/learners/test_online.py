@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import basisforge
 from basisforge.learners.auto import _Dense
 from basisforge.learners.catalogue import LEARNERS
-from basisforge.learners.choice.race import race
+from basisforge.learners.scorers.choice import race
 from basisforge.policy.constant import Always
 from basisforge.policy.matching import in_own_terms
 from basisforge.simulation.rollouts import Rollouts

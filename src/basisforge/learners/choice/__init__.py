@@ -1,1 +1,0 @@
-"""Choosing among a learner's candidate policies."""

@@ -1,0 +1,1 @@
+"""What scores candidate policies, and how one of them is chosen."""

@@ -1,0 +1,1 @@
+"""The dense policies from which cards are learned."""
