@@ -86,3 +86,13 @@ def test_an_edit_to_a_users_compiled_domain_reaches_our_loops(tmp_path):
         (tmp_path / "m.py").write_text(DOMAIN.format(reward))
         printed = subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, text=True)
         assert printed == f"[{reward}.]\n"
+
+
+def test_our_kernels_leave_no_listener_or_setting_in_the_hosts_numba():
+    code = (
+        "import numba; from numba.core.event import _registered as r\n"
+        "before = vars(numba.config).copy()\n"
+        "import basisforge as b; b.Auto; b.collect(b.make_simulator('maze'), steps=50)\n"
+        "print(sum(map(len, r.values())), numba.config.CACHE_DIR == before['CACHE_DIR'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0 True\n"

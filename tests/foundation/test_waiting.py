@@ -1,5 +1,6 @@
 """Time limits, reports of progress, and the second core."""
 
+import logging
 import os
 import time
 
@@ -22,7 +23,7 @@ def test_work_stops_at_the_inner_of_two_limits_and_compiling_is_free(monkeypatch
         return [seconds.__setitem__(0, seconds[0] + 1) for _ in clock.in_time(range(100))]
 
     with clock.time_limit(20), clock.time_limit(50):
-        with clock.share_of_time(0.25):
+        with clock.time_for("teacher", turns=2):
             assert len(done()) == 5
         with clock.off_the_clock():
             seconds[0] += 1000
@@ -31,14 +32,16 @@ def test_work_stops_at_the_inner_of_two_limits_and_compiling_is_free(monkeypatch
     assert len(done()) == 100
 
 
-def test_a_step_that_says_nothing_itself_is_reported(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "_IN_A_LOG", 1)
-    with progress.doing("fitting") as task:
+def test_a_step_that_says_nothing_itself_is_logged_and_nothing_is_printed(
+    monkeypatch, caplog, capsys
+):
+    monkeypatch.setattr(progress, "_PAUSE", 1)
+    with caplog.at_level(logging.INFO, "basisforge"), progress.doing("fitting"):
         for _ in progress.progress([1], "solving"):
-            while not task.reported:
+            while not caplog.messages:
                 time.sleep(0.05)
-    with progress._writing:
-        assert "fitting: solving (1 of 1)\n" in capsys.readouterr().err
+    assert caplog.messages[0].endswith(" fitting: solving (1 of 1)")
+    assert capsys.readouterr().err == ""
 
 
 def test_the_second_core_gives_back_its_result_or_its_error():

@@ -95,29 +95,14 @@ def test_a_simulator_gives_a_card_that_takes_the_shortest_way():
     assert card.size <= 4 and basisforge.simulate(card, maze, episodes=2).steps.max() == 20
 
 
-def test_networks_join_the_teacher_of_a_board_and_survive_the_export(tmp_path):
-    """Ten cells are dealt anew each step. Action 1 pays where the first three have an odd count."""
-    rng = np.random.default_rng(0)
-    cells, actions = rng.integers(2, size=(6000, 10)), rng.integers(2, size=6000)
-    odd = cells[:, :3].sum(axis=1) % 2
-    log = {f"cell_{i}": np.array(["x", "o"])[column] for i, column in enumerate(cells.T)}
-    log |= {"episode": np.arange(6000) // 3, "action": actions}
-    log = pl.DataFrame(log | {"reward": (actions == odd) + rng.normal(0, 0.3, 6000)})
-    policy = basisforge.Auto(gamma=0.5).fit(basisforge.read_transitions(log, ends="terminated"))
-    assert policy.method.endswith("and networks")
-    policy.save(tmp_path / "policy.h5")
-    exec(basisforge.export_source(basisforge.load_policy(tmp_path / "policy.h5")), export := {})
-    assert [export["act"](row) for row in log.head(40).to_dicts()] == odd[:40].tolist()
-
-
-def test_the_best_card_of_one_number_is_found_with_no_chain_at_all():
+def test_the_best_card_of_one_number_is_found_with_no_annealing_at_all():
     rng = np.random.default_rng(0)
     seen, legal = rng.integers(10, size=(500, 2)).astype(float), np.ones((500, 3), bool)
     schema = Schema((Column("x"), Column("y")), ("a", "b", "c"))
-    worths = np.column_stack([np.full(500, 0.6), seen[:, 1] < 4, seen[:, 1] >= 4]) / 500
+    worths = np.column_stack([np.full(500, 0.6), seen[:, 1] < 4, seen[:, 1] >= 4])
     cuts = Cuts(schema, seen, [0, 1])
     archive = Archive(worth := CardObjective(Situations(cuts, seen, legal), worths))
-    fill_in(archive, CardProposal(cuts, worth, 0.002, 8, False, 0.7))
+    fill_in(archive, CardProposal(worth, 8, 0.7))
     assert archive(best := archive.best(0.002)) == pytest.approx(1)
     assert Card.of(schema, best).size == 1
 
@@ -167,7 +152,7 @@ def test_on_its_own_rows_a_lines_gain_must_beat_the_luck_of_a_search(effect, sho
     log = log.with_columns(reward=effect * action * np.sign(x) + rng.normal(size=4_000))
     data = basisforge.read_transitions(log)
     card = Card.of(data.schema, (Line((LineTest(0, ">=", (0.0,)),), 1), Line((), 0)))
-    judge = LogJudge(data, 1, 0)
+    judge = LogJudge(data, 1, 0, "aipw")
     fresh, own = (judge.lines(card, np.full(4_000, flag))[0].gain for flag in (True, False))
     assert 0 < fresh.low < effect / 2 < fresh.high
     assert (own is not None and own.low < fresh.low) == shown

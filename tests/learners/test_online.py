@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import basisforge
-from basisforge.learners.auto import _Dense
 from basisforge.learners.catalogue import LEARNERS
 from basisforge.learners.scorers.choice import race
+from basisforge.learners.scorers.scorers import RolloutScorer
 from basisforge.policy.constant import Always
 from basisforge.policy.matching import in_own_terms
 from basisforge.simulation.rollouts import Rollouts
@@ -101,7 +101,7 @@ def test_no_learner_passes_its_budget(learner, budget, rounds):
 def test_a_network_improves_as_it_collects_and_is_stored_and_exported(tmp_path):
     env = Counted(gym.make("CartPole-v1", max_episode_steps=100))
     sample = basisforge.collect(env, steps=1000, collector="random")
-    policy = _Dense(budget=8000).fit(sample, env)
+    policy = basisforge.Auto(budget=8000).for_less_data(None).fit(sample, env)
     assert (policy.method, env.steps) == ("network", 9000)
     assert basisforge.simulate(policy, env, 10).returns.mean() > 3 * sample.returns().mean()
     policy.save(tmp_path / "policy.h5")
@@ -145,7 +145,8 @@ def test_a_race_keeps_to_its_steps_and_keeps_the_best(steps, count):
     world = basisforge.make_simulator(gymnasium=Errand()).within(steps)
     schema = world.observed_schema()
     right = in_own_terms(lambda row: int(row[GREEN]), schema)
-    last = race([*[Always(schema, 0)] * (count - 1), right], Rollouts(world, schema), np.arange(50))
+    episodes = RolloutScorer(Rollouts(world, schema), np.arange(50))
+    last = race([*[Always(schema, 0)] * (count - 1), right], episodes)
     assert world.meter.spent <= steps
     if steps >= 300:
         assert (len(last), last[count - 1].mean()) == (2, 1)

@@ -109,6 +109,13 @@ class ModelFit:
         self._noisy = np.minimum(typical, lasting) > _CLOSE
         if self._noisy.all() or self._lone_misses() > _LONE * self._going.sum():
             self._usual, self._noisy = self._going, np.ones(len(moving), bool)
+        # Random dynamics take many episodes to measure a value.
+        self.is_random = bool(self._noisy.mean() >= 0.5)
+        # A sensor's error enters one change, and leaves with the next.
+        pairs = np.flatnonzero(data.continued & self._usual & np.roll(self._usual, -1))
+        variance = -np.sum(residuals[pairs] * residuals[pairs + 1], axis=0) / max(len(pairs), 1)
+        self._errors = np.zeros(self._before.shape)
+        self._errors[:, moving] = rng.normal(0, variance.clip(0) ** 0.5, self._changes.shape)
 
     def _lies_on_a_surface(self) -> bool:
         """Say whether the columns keep to an equation more closely than jitter would leave them.
@@ -125,11 +132,6 @@ class ModelFit:
         if not 0 < missed.mean() < 2 * _LONE:
             return int(missed.sum())
         return int((~missed[KDTree(points).query(points[missed], 2)[1]]).any(axis=1).sum())
-
-    @property
-    def is_random(self) -> bool:
-        """Whether the dynamics are random, so that a value takes many episodes to measure."""
-        return bool(self._noisy.mean() >= 0.5)
 
     @cached_property
     def is_exact(self) -> bool:
@@ -152,10 +154,13 @@ class ModelFit:
         weights = np.ones(len(data)) if weights is None else weights
         # Steps from jittered starts lead to the same ends, which teaches the model to return to
         # the surface that the data lies on (as a sine and its cosine do) and not to drift off it.
-        shifts = (self._jitter, -self._jitter)
+        # A sensor's errors would damp the model. Taking away what as many again would add undoes
+        # that (simulation and extrapolation: Cook and Stefanski, 1994).
+        shifts = self._jitter, -self._jitter, 0 * self._errors, self._errors, -self._errors
+        shares = 0.5, 0.5, 1, -0.5, -0.5
         terms = np.vstack([self._features.rows(self._before + shift).dense() for shift in shifts])
         changes = np.vstack([self._changes - shift[:, moving] for shift in shifts])
-        motion = self._regress(terms, changes, np.tile(weights * self._usual / 2, 2))
+        motion = self._regress(terms, changes, np.outer(shares, weights * self._usual).ravel())
         rewards = [
             self._regress(self._terms, data.rewards[:, None], weights * rows)
             for rows in (going, ~going)
@@ -204,7 +209,7 @@ class ModelFit:
     def _regress(self, terms: Array, values: Array, weights: Array) -> Array:
         """Return (actions, outcomes, terms) weights: a part that actions share, and their own."""
         actions, k = len(self.data.schema.actions), terms.shape[1]
-        if not (used := weights > 0).any():
+        if not (used := weights != 0).any():
             return np.zeros((actions, values.shape[1], k))
         mean = np.average(values[used], 0, weights[used])
         taken = np.resize(self.data.actions, len(terms))

@@ -54,6 +54,8 @@ def screened_inputs(transitions: Transitions) -> Inputs:
 
 def _p_values(terms: Array, source: Array, outcomes: Array) -> Array:
     """Return (sources, outcomes) tests of dropping a source's terms, robust to uneven noise."""
+    # Centred flags of one column no longer add up to the constant, which they would stand in for.
+    terms = terms - terms.mean(axis=0) * (source >= 0)
     inverse = np.linalg.inv(terms.T @ terms + 1e-6 * np.eye(terms.shape[1]))
     influence = terms @ inverse
     weights = influence.T @ outcomes

@@ -1,4 +1,4 @@
-"""Two feature maps as one, so that policies can be added up."""
+"""Two feature maps as one. A policy file of format version 2 may hold such a sum of policies."""
 
 from typing import Any, NamedTuple
 

@@ -90,7 +90,10 @@ class Settings(BaseModel, metaclass=_SettingsClass):
     def over(self, defaults: Mapping[str, Any]) -> Self:
         """Return these settings with `defaults` in place of the options that were not set."""
         explicit = {name: getattr(self, name) for name in self.model_fields_set}
-        return type(self)(**{**defaults, **explicit})
+        settings = type(self)(**{**defaults, **explicit})
+        for name in self.__private_attributes__:
+            setattr(settings, name, getattr(self, name))
+        return settings
 
 
 class _BadSettings(InputError):

@@ -28,7 +28,6 @@ from basisforge.learners.scorers.choice import race
 from basisforge.learners.scorers.comparison import Comparison
 from basisforge.learners.scorers.scorers import Scorers
 from basisforge.learners.teachers.advantages import improve
-from basisforge.learners.teachers.averaging import with_networks
 from basisforge.learners.teachers.bases import best_basis
 from basisforge.learners.teachers.network import NetworkTeacher
 from basisforge.learners.teachers.table import Table
@@ -86,8 +85,7 @@ class Auto(Learner):
         plan, training = self.plan(transitions, simulator), self.training(transitions, simulator)
         if plan.teacher == plan.scorer == "advantages":
             with time_for("teacher"):
-                rng = stream(self.seed, "comparison")
-                teaching = with_networks(improve(training, rng), rng)
+                teaching = improve(training, stream(self.seed, "comparison"))
             return self._chosen(teaching.policy, self._search(ByAdvantages(teaching)))
         comparison = self.comparison(training, simulator)
         with time_for("teacher"):
@@ -109,7 +107,7 @@ class Auto(Learner):
             return replace(teacher, support=training.support)
         if name == "encoder":
             return self._encoder(data).learn(data, simulator).with_record(method="encoder")
-        return best_basis(self, comparison)
+        return best_basis(comparison, rng)
 
     def _encoder(self, data: Transitions, **options: object) -> LinearEncoder:
         if data.schema.image and self._returns == "card":

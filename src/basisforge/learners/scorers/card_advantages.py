@@ -74,7 +74,7 @@ class ByAdvantages(CardScorer):
         chained = self._teaching.estimator.nuisances.is_chained
         rules, supported = self._safest(cards) if chained else (next(iter(cards)), True)
         # The teacher's own scores are of choices that were made out of fold.
-        steps, theirs, _ = self._teaching.held_out
+        steps, theirs = self._teaching.held_out
         own = self.card(rules).choose(self._seen[steps], self._legal[steps])
         unknown = self._untried[steps, own]
         gaps = ~unknown * (self._robust[steps, theirs] - self._robust[steps, own])

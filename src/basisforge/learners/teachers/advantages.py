@@ -26,14 +26,12 @@ from basisforge.learners.scorers.safety import Safety, safest
 from basisforge.learners.teachers.advantage_bases import Basis, advantage_bases
 from basisforge.policy.greedy import best_actions
 from basisforge.policy.linear import LinearPolicy
-from basisforge.solvers.designs import table_design
 from basisforge.solvers.recipes import Design
 from basisforge.solvers.regression import regression
 from basisforge.solvers.training import Training
 
 _ROUNDS = 4
 _MOST_COMPARED = 30_000  # steps, on which bases are cross-validated
-_STEPS_A_CELL = 100
 _SETTLED = 0.02  # of the decisions
 
 
@@ -42,7 +40,6 @@ class HeldOut(NamedTuple):
 
     steps: Array
     choices: Array
-    advantages: Array | None = None  # of the logged actions
 
 
 class Bases(NamedTuple):
@@ -75,13 +72,6 @@ def improve(whole: Training, rng: np.random.Generator) -> Improvement:
             # Over several steps the policy is vetted as a whole, and a mix of bases would not be.
             yield Improvement(policy, held_out, problem, estimator, None if chained else bases)
 
-    if chained and (counted := _counted(whole)):
-        fitted = estimator.fitted(choices := nuisances.choices(counted))
-        if estimator.gain(fitted, estimator.logging).low > 0:
-            problem = problem_of(centred_returns(nuisances, fitted.values))
-            return Improvement(
-                counted, HeldOut(np.arange(len(data)), choices[data.state]), problem, estimator
-            )
     former, before, earlier = estimator.logging, np.full(len(data.observations), -1), None
     kept: list[Improvement] = []
     for _ in in_time(range(_ROUNDS)):
@@ -101,17 +91,6 @@ def improve(whole: Training, rng: np.random.Generator) -> Improvement:
             return _safest_of([next(found), *kept], former, estimator)[0]
         former, before, earlier, kept = safe.fitted, nuisances.choices(best.policy), returns, [best]
     return best
-
-
-def _counted(whole: Training) -> LinearPolicy | None:
-    """Return the optimum of the count model, if the situations are few enough to know it well."""
-    design, data = table_design(whole, 1), whole.transitions
-    if design is None or len(data) < _STEPS_A_CELL * design.features.k * len(data.schema.actions):
-        return None
-    *_, (weights, _, _) = design.recipe(whole).iterates(
-        whole.batches(design.features), design.features.k
-    )
-    return whole.policy(design.features, weights).with_record(method="table")
 
 
 def _safest_of(
@@ -136,7 +115,7 @@ def _regressions(
     bases.sort(key=list(designs).index)
     kept = problem.transitions.thinning(_MOST_COMPARED)
     advantages, chosen = _cross_validated(problem, inputs, nuisances, bases, kept, rng)
-    losses = r_losses(problem, kept, advantages)
+    losses = _r_losses(problem, kept, advantages)
     data = problem.transitions
     gains = (chosen == data.actions[kept]) * (data.rewards / nuisances.probabilities)[kept]
     scores = gains.mean(axis=1) * len(nuisances.data) / nuisances.data.episodes
@@ -156,7 +135,7 @@ def _regressions(
         ]
         policy = every.policy(place)
         policy = policy.with_record(method=bases[place].kind, diagnostics=Group(tried=tried))
-        held_out = HeldOut(np.flatnonzero(kept), chosen[place], advantages[place])
+        held_out = HeldOut(np.flatnonzero(kept), chosen[place])
         yield policy, held_out, every
 
 
@@ -193,7 +172,7 @@ def _cross_validated(
     return differences, chosen
 
 
-def r_losses(problem: Training, steps: Array, advantages: Array) -> Array:
+def _r_losses(problem: Training, steps: Array, advantages: Array) -> Array:
     """Return the R-learner's loss at some steps, for predicted advantages of their actions."""
     returns = problem.transitions.rewards
     unit = np.abs(returns).max() or 1
