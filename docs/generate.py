@@ -60,9 +60,15 @@ def page():
     for name in DOMAINS.entries:
         parts += [f"### domain: {name}\n", table(DOMAINS.load(name))]
     parts += ["### gymnasium\n", table(DOMAINS.load(GYMNASIUM)), "### log\n", table(LogSource)]
-    parts += ["## Learners\n", "Every learner takes these options.\n", table(Learner)]
+    parts += [
+        "## Learners\n",
+        "Every learner takes these options, except as said below.\n",
+        table(Learner),
+    ]
     for name in LEARNERS.entries:
-        parts += [f"### learner: {name}\n", table(LEARNERS.load(name), Learner)]
+        parts += [f"### learner: {name}\n", table(kind := LEARNERS.load(name), Learner)]
+        if kind.unused:
+            parts += [f"It takes no {', '.join(f'`{option}`' for option in kind.unused)}.\n"]
     return "\n".join(parts)
 
 

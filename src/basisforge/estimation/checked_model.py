@@ -63,7 +63,7 @@ class _Model:
     """A model, and the held-out steps that check it."""
 
     def __init__(self, nuisances: Nuisances, held_out: Array) -> None:
-        self._nuisances, data = nuisances, nuisances.data
+        self._nuisances, data = nuisances, nuisances.recorded
         fit = ModelFit(
             data.select(~held_out[data.episode]).followed(),
             nuisances.gamma,
@@ -81,7 +81,7 @@ class _Model:
         self._near = self._near[np.isfinite(self._near)].max(initial=0)
 
     def assess(self, policy: Policy, episodes: Array) -> Assessment:
-        nuisances, data = self._nuisances, self._nuisances.data
+        nuisances, data = self._nuisances, self._nuisances.recorded
         self._rng = rng = nuisances.stream("check")  # every policy meets the same luck
         started = rng.permutation(np.flatnonzero(episodes))[:_STARTS]
         # Rollouts from anywhere in the log show what the states around the policy's own are worth.
@@ -125,7 +125,7 @@ class _Model:
         terms: Array,
     ) -> Array:
         """Add the held-out steps' TD errors to their episodes' terms, and return their weights."""
-        data, rng = self._nuisances.data, self._rng
+        data, rng = self._nuisances.recorded, self._rng
         drawn = (
             rng.choice(len(visits), _CHECKS, p=visits / visits.sum())
             if visits.any()
@@ -177,7 +177,7 @@ class _Model:
         distances, steps = np.full(len(points), np.inf), np.zeros(len(points), int)
         among = among & self._readable
         for action in np.unique(actions):
-            if len(own := np.flatnonzero(among & (self._nuisances.data.actions == action))):
+            if len(own := np.flatnonzero(among & (self._nuisances.recorded.actions == action))):
                 rows = actions == action
                 distances[rows], found = KDTree(self._points[own]).query(points[rows])
                 steps[rows] = own[found]

@@ -23,7 +23,11 @@ class ModelRollouts(Estimator):
     rolls_out = True
 
     def __init__(self, nuisances: Nuisances) -> None:
-        data, gamma, rng = nuisances.data.followed(), nuisances.gamma, nuisances.stream("rollouts")
+        data, gamma, rng = (
+            nuisances.recorded.followed(),
+            nuisances.gamma,
+            nuisances.stream("rollouts"),
+        )
         fit = ModelFit(data, gamma, rng)
         pessimistic = fit.dynamics()
         clamped = fit.dynamics(rng.exponential(size=len(fit.data)))._replace(outside=np.nan)

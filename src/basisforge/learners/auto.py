@@ -212,7 +212,8 @@ class _Online(Improver):
         if self._plan.scorer == "simulator":
             comparison = by_regret(teacher, training)
         else:
-            comparison = learner.comparison(training, None)._replace(simulated=True)
+            whole = training if self._plan.scorer == "table" else Training(sample, 1.0)
+            comparison = learner.comparison(whole, None)._replace(simulated=True)
         with time_for("search"):
             found = learner._search(ByRollouts(teacher, comparison, stream(learner.seed, "states")))
         episodes = Scorers.racing(simulator, sample, learner.seed + 1).raced

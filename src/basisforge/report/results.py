@@ -13,7 +13,7 @@ from basisforge.transitions.data import Transitions
 METRIC_NAMES = {
     "gain": "Gain over the log",
     "value": "Estimated value",
-    "logged_value": "Nuisances value",
+    "logged_value": "Logged value",
     "exact_return": "Exact return",
     "relative_value_error": "Relative value error",
     "action_error": "Action error",

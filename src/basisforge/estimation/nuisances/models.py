@@ -43,8 +43,9 @@ class Nuisances:
         at_horizon = (gamma == 1) & (data.times == data.longest - 1)
         censored = np.zeros(len(data), bool) if data.censored is None else data.censored
         self.censored = censored & ~at_horizon
+        self.recorded = data.in_memory().with_min_episodes(1)  # these models are never stored
         self.data = replace(
-            data.in_memory().with_min_episodes(1),  # these models are never stored
+            self.recorded,
             terminated=data.terminated | at_horizon,
             truncated=data.truncated & ~at_horizon,
             censored=self.censored if self.censored.any() else None,
