@@ -66,7 +66,8 @@ def page():
         table(Learner),
     ]
     for name in LEARNERS.entries:
-        parts += [f"### learner: {name}\n", table(kind := LEARNERS.load(name), Learner)]
+        kind = LEARNERS.load(name)
+        parts += [f"### learner: {name}\n", table(kind, Learner)]
         if kind.unused:
             parts += [f"It takes no {', '.join(f'`{option}`' for option in kind.unused)}.\n"]
     return "\n".join(parts)

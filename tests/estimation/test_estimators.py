@@ -121,8 +121,8 @@ def test_a_model_of_cartpole_tells_a_growing_swing_from_a_balance():
     cart = basisforge.make_simulator(gymnasium="CartPole-v1")
     sample = basisforge.collect(cart, steps=10_000, collector="random", seed=1)
     model = ModelRollouts(Nuisances(sample, 0.99, np.random.default_rng(0)))
-    swinging = Line((LineTest(3, ">=", (-0.05,), 1, 0.7),), 1), Line((), 0)
-    balancing = Line((LineTest(2, ">=", (0.0,), 3, 0.1),), 1), Line((), 0)
+    swinging = Line((LineTest(3, ">=", (-0.05,), ((3, 1), (1, 0.7))),), 1), Line((), 0)
+    balancing = Line((LineTest(2, ">=", (0.0,), ((2, 1), (3, 0.1))),), 1), Line((), 0)
     for lines in (swinging, balancing):
         card = Card.of(sample.schema, lines, 0.99)
         truth = basisforge.simulate(card, cart, 30).values.mean()

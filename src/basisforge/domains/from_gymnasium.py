@@ -1,6 +1,7 @@
-"""Any Gymnasium environment with discrete actions as a simulator."""
+"""Any Gymnasium environment as a simulator."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
@@ -9,14 +10,17 @@ import gymnasium as gym
 import numpy as np
 from pydantic import Field
 
+from basisforge.domains.action_spaces import Actions, actions_of, supplied_names
 from basisforge.domains.simulator import RUNNING, TERMINATED, TRUNCATED, Episodes, Simulator
 from basisforge.domains.spaces import MASK, Bounded, flatten, image_of, space_columns
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError, choices
 from basisforge.foundation.settings import Count
+from basisforge.logs.options import MAX_ACTIONS
 from basisforge.transitions.cells import label_index
 from basisforge.transitions.data import Transitions
 from basisforge.transitions.frames import FrameStack, Observations
+from basisforge.transitions.names import name_key
 from basisforge.transitions.pixels import ImageForm, as_bytes
 from basisforge.transitions.schema import Schema
 
@@ -26,11 +30,17 @@ _HORIZON_WITHOUT_LIMIT = 1000
 class GymnasiumDynamics:
     """Steps an environment, and writes its observations as a policy's schema has them."""
 
-    def __init__(self, env: gym.Env[Any, Any], schema: Schema, order: Sequence[int]) -> None:
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        schema: Schema,
+        order: Sequence[int],
+        actions: Sequence[tuple[int, Any]],
+    ) -> None:
+        """`actions` has the place in a mask, and the value, of each of the schema's."""
         self._env, self._space = env, env.observation_space
         self._order = None if list(order) == sorted(order) else list(order)
-        self._actions = [int(label) for label in schema.actions]
-        self._places = np.array(self._actions) - int(env.action_space.start)  # type: ignore[attr-defined]
+        self._places, self._actions = map(list, zip(*actions, strict=True))
         self._coded = [(i, c.labels) for i, c in enumerate(schema.columns) if c.kind == "category"]
         self._mask: Any = None
         self._pixel_range = schema.image and schema.pixel_range
@@ -46,7 +56,8 @@ class GymnasiumDynamics:
         mask[:] = True if self._mask is None else np.asarray(self._mask)[self._places]
 
     def step(self, state: Array, action: int, chance: float) -> tuple[float, int]:
-        observation, reward, terminated, truncated, info = self._env.step(self._actions[action])
+        value = copy(self._actions[action])  # an environment may change an array
+        observation, reward, terminated, truncated, info = self._env.step(value)
         self._write(state, observation, info)
         reward = reward.item() if isinstance(reward, np.ndarray) else reward
         return float(reward), TERMINATED if terminated else TRUNCATED if truncated else RUNNING
@@ -76,15 +87,25 @@ class GymnasiumSimulator(Simulator):
     """Keyword arguments for `gymnasium.make`."""
     frames: Count = 1
     """How many successive observations a policy sees at once."""
+    columns: list[str] | None = None
+    """Names for the entries of a flat observation, in order."""
+    actions: list[str] | None = None
+    """Names for the actions, in order. `act`, `policy.py` and a teacher then use these."""
+    levels: (
+        Annotated[Count, Field(ge=2, le=MAX_ACTIONS)] | Annotated[list[float], Field(min_length=1)]
+    ) = 3
+    """How many evenly spaced values each axis of a continuous action takes, or a list of them."""
     success: Literal["threshold", "terminated", "survived"] = "threshold"
     """What counts as success. `threshold` is a return of at least the spec's reward threshold."""
     horizon: Count = _HORIZON_WITHOUT_LIMIT
     """An episode is cut off after this many steps. The environment's own limit comes first."""
 
     def model_post_init(self, _: Any) -> None:
-        space, spec = self.env.action_space, self.env.spec
-        if not isinstance(space, gym.spaces.Discrete):
-            raise InputError(f"{self.gymnasium} needs Discrete actions, but has {space}")
+        spec = self.env.spec
+        if "levels" in self.model_fields_set and not isinstance(
+            self.env.action_space, gym.spaces.Box
+        ):
+            raise InputError(f"`levels` is for continuous actions, not {self.env.action_space}")
         if "horizon" not in self.model_fields_set and spec and spec.max_episode_steps:
             self.__dict__["horizon"] = spec.max_episode_steps
         self.state_schema()
@@ -112,12 +133,35 @@ class GymnasiumSimulator(Simulator):
 
     @cached_property
     def _columns(self) -> list[Bounded]:
-        return [] if self._image else list(space_columns(self.env.observation_space))
+        space = self.env.observation_space
+        found = [] if self._image else list(space_columns(space))
+        if self.columns and (self._image or isinstance(space, gym.spaces.Dict)):
+            raise InputError("`columns` is for a flat observation, and not a Dict or an image")
+        names: Any = self.columns or list(getattr(self.env.unwrapped, "observation_names", []))
+        if self.frames > 1:
+            back = reversed(range(self.frames))
+            names = [f"{name} {n} back" if n else name for n in back for name in names]
+        if self.columns:
+            _check_names("columns", names, len(found))
+        elif len(names) != len(found) or space != self.env.unwrapped.observation_space:
+            return found
+        return [
+            each._replace(column=replace(each.column, name=name))
+            for each, name in zip(found, names, strict=True)
+        ]
+
+    @cached_property
+    def _actions(self) -> Actions:
+        return actions_of(self.env.action_space, self.levels)
 
     def state_schema(self) -> Schema:
-        space: Any = self.env.action_space
-        actions = tuple(range(int(space.start), int(space.start + space.n)))
-        return Schema(tuple(item.column for item in self._columns), actions, (), *self._image or ())
+        (labels, _, axes), names = self._actions, supplied_names(self.env)
+        if self.actions:
+            _check_names("actions", self.actions, len(labels))
+            labels, names, axes = tuple(self.actions), (), 0
+        columns = tuple(item.column for item in self._columns)
+        names *= len(set(names)) == len(names) == len(labels)
+        return replace(Schema(columns, labels, names, *self._image or ()), axes=axes)
 
     def new_state(self) -> Array:
         return super().new_state().astype(np.uint8 if self._image else np.float64)
@@ -138,17 +182,15 @@ class GymnasiumSimulator(Simulator):
                 f"{self.gymnasium} gives {own.width} values in an observation, but the data has "
                 f"{schema.width}: {', '.join(column.name for column in schema.columns)}"
             )
-        names = getattr(self.env.unwrapped, "action_names", ())
-        places = [
-            max(label_index(known, a) for known in (own.actions, names)) for a in schema.actions
-        ]
+        lists = own.actions, own.action_names, self._actions.labels
+        places = [max(label_index(known, a) for known in lists) for a in schema.actions]
         if -1 in places:
             stray = schema.actions[places.index(-1)]
             raise InputError(
                 f"{self.gymnasium} has no action {stray!r}. {choices(stray, own.actions)}"
             )
-        schema = replace(schema, actions=tuple(own.actions[place] for place in places))
-        return GymnasiumDynamics(self.env, schema, self._order(schema))
+        actions = [(place, self._actions.values[place]) for place in places]
+        return GymnasiumDynamics(self.env, schema, self._order(schema), actions)
 
     def check_log(self, transitions: Transitions) -> None:
         """Refuse a log whose columns cannot be this environment's observations."""
@@ -177,6 +219,11 @@ class GymnasiumSimulator(Simulator):
             return episodes.terminated == (self.success == "terminated")
         threshold = self.env.spec and self.env.spec.reward_threshold
         return None if threshold is None else episodes.returns >= threshold
+
+
+def _check_names(option: str, names: Sequence[str], count: int) -> None:
+    if len(set(map(name_key, names))) != count or len(names) != count:
+        raise InputError(f"`{option}` must give {count} different names, and gives {list(names)}")
 
 
 class GivenEnvironment(GymnasiumSimulator):

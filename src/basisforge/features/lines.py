@@ -19,14 +19,22 @@ OPERATORS: tuple[Operator, ...] = ("<", ">=", "in", "is missing")
 _BELOW, _FROM, _AMONG, _MISSING = range(4)
 
 
+MOST_TERMS = 4  # of a sum
+
+Terms = tuple[tuple[int, float], ...]  # each column, and its coefficient
+
+
 class Test(NamedTuple):
-    """A test of `column`, or of `column + times * plus`. A missing value fails all but the last."""
+    """A test of a column, or of a sum that begins with it. A blank fails all but `is missing`."""
 
     column: int
     operator: Operator
     values: tuple[float, ...] = ()  # the cut, or the labels' codes
-    plus: int = NONE
-    times: float = 0.0
+    terms: Terms = ()  # of a sum
+
+    @property
+    def summed(self) -> Terms:
+        return self.terms or ((self.column, 1.0),)
 
 
 class Line(NamedTuple):
@@ -40,7 +48,7 @@ def size_of(lines: Sequence[Line]) -> int:
     for tests, _ in lines:
         size += not tests
         for test in tests:
-            size += (len(test.values) or 1) + (test.plus != NONE)
+            size += len(test.terms) or len(test.values) or 1
     return size
 
 
@@ -49,7 +57,7 @@ def in_single_precision(test: Test) -> tuple[float, float]:
 
     A cell of just that value stands for the cut: 0.7 there is 0.69999999, and passes `x >= 0.7`.
     """
-    if test.operator not in ("<", ">=") or test.plus != NONE or not abs(test.values[0]) < 2**23:
+    if test.operator not in ("<", ">=") or test.terms or not abs(test.values[0]) < 2**23:
         return math.nan, math.nan
     written = min(test.values[0], math.nextafter(test.values[0], -math.inf), key=_digits)
     return (
@@ -67,38 +75,43 @@ def _digits(number: float) -> int:
 class Lines(NamedTuple):
     """A row of each array for each value of each test, in order."""
 
-    places: Array  # (rows, 5): the line, the test, its operator, its column, and `plus`
-    numbers: Array  # (rows, 4): the value, `times`, and the pair from `in_single_precision`
+    places: Array  # (rows, 7): the line, the test, its operator, and its columns, or NONE
+    numbers: Array  # (rows, 3): the value, and the pair from `in_single_precision`
     lines: int
+    times: Array  # (rows, 4): each column's coefficient
 
     @classmethod
     def of(cls, lines: Sequence[Sequence[Test]]) -> "Lines":
+        places, numbers, times = [], [], []
         tests = [(line, test) for line, own in enumerate(lines) for test in own]
-        rows = [
-            (
-                line,
-                number,
-                OPERATORS.index(test.operator),
-                test.column,
-                test.plus,
-                value,
-                test.times,
-                *in_single_precision(test),
-            )
-            for number, (line, test) in enumerate(tests)
-            for value in test.values or (0.0,)
-        ]
-        table = np.array(rows, float).reshape(-1, 9)
-        return cls(table[:, :5].astype(np.int64), table[:, 5:].copy(), len(lines))
+        for number, (line, test) in enumerate(tests):
+            padded = (*test.summed, *[(NONE, 0.0)] * MOST_TERMS)[:MOST_TERMS]
+            for value in test.values or (0.0,):
+                places.append(
+                    [line, number, OPERATORS.index(test.operator), *(c for c, _ in padded)]
+                )
+                numbers.append([value, *in_single_precision(test)])
+                times.append([each for _, each in padded])
+        return cls(
+            np.array(places, np.int64).reshape(-1, 3 + MOST_TERMS),
+            np.array(numbers, float).reshape(-1, 3),
+            len(lines),
+            np.array(times, float).reshape(-1, MOST_TERMS),
+        )
 
     def tests(self) -> list[tuple[Test, ...]]:
         """Return each line's tests: the inverse of `of`."""
         lines: list[list[Test]] = [[] for _ in range(self.lines)]
-        rows = zip(self.places.tolist(), self.numbers[:, :2].tolist(), strict=True)
-        for (line, _, operator, column, plus), group in itertools.groupby(rows, lambda row: row[0]):
-            values, times = zip(*(numbers for _, numbers in group), strict=True)
-            cuts = () if operator == _MISSING else values
-            lines[line].append(Test(column, OPERATORS[operator], cuts, plus, times[0]))
+        times = self.times
+        if times is None:  # format version 2 had a second column's coefficient after the value
+            times = np.column_stack([np.ones(len(self.numbers)), self.numbers[:, 1]])
+        rows = zip(self.places.tolist(), times.tolist(), self.numbers[:, 0].tolist(), strict=True)
+        for (place, factors), group in itertools.groupby(rows, lambda row: row[:2]):
+            line, _, operator, *columns = place
+            terms = tuple(term for term in zip(columns, factors, strict=True) if term[0] != NONE)
+            values = () if operator == _MISSING else tuple(row[2] for row in group)
+            is_sum = terms != ((columns[0], 1.0),)
+            lines[line].append(Test(columns[0], OPERATORS[operator], values, terms * is_sum))
         return list(map(tuple, lines))
 
     @property
@@ -125,9 +138,11 @@ class Lines(NamedTuple):
             slots[line] = line
         for row in range(len(places)):
             operator, cell, cut = places[row, 2], observation[places[row, 3]], numbers[row, 0]
-            cell = numbers[row, 3] if cell == numbers[row, 2] else cell
-            if places[row, 4] != NONE:
-                cell += numbers[row, 1] * observation[places[row, 4]]
+            cell = (numbers[row, 2] if cell == numbers[row, 1] else cell) * self.times[row, 0]
+            for term in range(1, MOST_TERMS):
+                if places[row, 3 + term] == NONE:
+                    break
+                cell += self.times[row, term] * observation[places[row, 3 + term]]
             holds |= (operator == _BELOW) & (cell < cut) | (operator == _FROM) & (cell >= cut)
             holds |= (operator == _AMONG) & (cell == cut) | (operator == _MISSING) & (cell != cell)
             if row + 1 == len(places) or places[row + 1, 1] != places[row, 1]:

@@ -4,9 +4,18 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from basisforge.foundation.errors import InputError, choices
 
@@ -20,6 +29,16 @@ Whole = Annotated[int, Field(ge=0, strict=True)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
+
+
+def _named(policy: Any) -> str | None:
+    """A file or a text is recorded as it is, and an object by its name."""
+    if policy is None or isinstance(policy, str | PathLike):
+        return None if policy is None else str(policy)
+    return getattr(policy, "__name__", type(policy).__name__)
+
+
+AnyPolicy = Annotated[Any, PlainSerializer(_named)]
 
 
 def lowered(given: Mapping[Any, Any]) -> dict[str, Any]:

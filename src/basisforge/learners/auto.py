@@ -1,32 +1,31 @@
 """`auto` and `card`: a teacher, a card that is learned from it, and the choice between them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from random import Random
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
-import numpy as np
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, field_validator
 
 from basisforge.domains.simulator import Simulator
+from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import time_for
-from basisforge.foundation.errors import InputError
+from basisforge.foundation.errors import InputError, choices
 from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.seeds import derive_seed, stream
-from basisforge.foundation.selection import simplest
-from basisforge.foundation.settings import Whole
+from basisforge.foundation.settings import AnyPolicy, Whole
 from basisforge.learners.base import Learner
-from basisforge.learners.cards.objective import MARGIN
 from basisforge.learners.cards.search import CardScorer, SearchResult, search_card
 from basisforge.learners.encoder.bellman import CODES
 from basisforge.learners.encoder.learner import LinearEncoder
 from basisforge.learners.online.rounds import Improver
+from basisforge.learners.online.with_card import WithCard
 from basisforge.learners.plan import Plan, make_plan
 from basisforge.learners.scorers.card_advantages import ByAdvantages
-from basisforge.learners.scorers.card_rollouts import ByRollouts, by_regret
-from basisforge.learners.scorers.choice import race
+from basisforge.learners.scorers.card_rollouts import ByRollouts
 from basisforge.learners.scorers.comparison import Comparison
-from basisforge.learners.scorers.scorers import Scorers
 from basisforge.learners.teachers.advantages import improve
 from basisforge.learners.teachers.bases import best_basis
 from basisforge.learners.teachers.network import NetworkTeacher
@@ -34,13 +33,15 @@ from basisforge.learners.teachers.table import Table
 from basisforge.policy.card import Card
 from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
-from basisforge.solvers.neural_fitted_q import GROWING, NeuralFittedQ, Targets
+from basisforge.policy.matching import matched, opened
+from basisforge.policy.protocol import Policy
+from basisforge.solvers.neural_fitted_q import NeuralFittedQ, Targets
 from basisforge.solvers.training import Training
 from basisforge.transitions.data import Transitions
 
 _CARD_SIZE = 8  # numbers, about as many as a person can keep in mind
 _ROUNDS = 200
-_EARLY = 100  # episodes, from whose median return a teacher's gain is measured
+_TEACHERS = ("auto", "advantages", "bases", "table", "network", "encoder")
 
 
 class Auto(Learner):
@@ -63,14 +64,28 @@ class Auto(Learner):
     max_features: Whole | None = None
     """The most numbers that the policy may have. By default a card has at most 8, and a larger
     policy any number. For images, it caps the encoder's features."""
-    teacher: Literal["auto", "advantages", "bases", "table", "network", "encoder"] = "auto"
-    """The dense policy that the card is learned from. By default the plan chooses."""
+    teacher: AnyPolicy = "auto"
+    """What the card is learned from: `advantages`, `bases`, `table`, `network` or `encoder`. Or
+    your own expert: a policy, its file, a card or a function. By default the plan chooses."""
 
     _returns: Literal["either", "card", "teacher"] = PrivateAttr("either")
 
+    @field_validator("teacher")
+    @classmethod
+    def _known_teacher(cls, given: Any) -> Any:
+        if not (isinstance(given, str) and given.isidentifier()) or Path(given).is_file():
+            return "auto" if given is None else given
+        if given.lower() not in _TEACHERS:
+            raise InputError(f"unknown teacher {given!r}. {choices(given, _TEACHERS)}")
+        return given.lower()
+
+    @property
+    def expert(self) -> Any:
+        return None if isinstance(self.teacher, str) and self.teacher in _TEACHERS else self.teacher
+
     def make_plan(self, data: Transitions, simulator: Simulator | None) -> Plan:
         collects = simulator is not None and self.budget_for(data, simulator) < math.inf
-        parts = self.teacher, self.scorer, self.estimator
+        parts = self.teacher if self.expert is None else "expert", self.scorer, self.estimator
         return make_plan(data, simulator is not None, collects, *parts)
 
     def default_budget(self, sample: Transitions, simulator: Simulator) -> float:
@@ -86,18 +101,24 @@ class Auto(Learner):
         if plan.teacher == plan.scorer == "advantages":
             with time_for("teacher"):
                 teaching = improve(training, stream(self.seed, "comparison"))
-            return self._chosen(teaching.policy, self._search(ByAdvantages(teaching)))
+            return self.chosen(teaching.policy, self.search(ByAdvantages(teaching)))
         comparison = self.comparison(training, simulator)
         with time_for("teacher"):
-            teacher = self._teacher(training, simulator, comparison)
-        scorer = ByRollouts(teacher, comparison, stream(self.seed, "states"))
-        return self._chosen(teacher, self._search(scorer))
+            teacher = self.taught(training, simulator, lambda: comparison)
+        found = self.search(
+            ByRollouts(teacher, comparison, stream(self.seed, "states"), self.discount)
+        )
+        returns = comparison.scorers.validation(teacher) if comparison.simulated else None
+        return self.chosen(teacher, found, returns)
 
-    def _teacher(
-        self, training: Training, simulator: Simulator | None, comparison: Comparison
-    ) -> LinearPolicy:
+    def taught(
+        self, training: Training, simulator: Simulator | None, comparison: Callable[[], Comparison]
+    ) -> Policy:
+        """Return the plan's teacher, from these steps alone."""
         data, rng = training.transitions, stream(self.seed, "teacher")
-        if (name := self.plan(data, simulator).teacher) == "advantages":
+        if (name := self.plan(data, simulator).teacher) == "expert":
+            return matched(self.expert, data.schema)
+        if name == "advantages":
             return improve(training, rng).policy
         if name == "table":
             return Table(training).optimum
@@ -107,41 +128,55 @@ class Auto(Learner):
             return replace(teacher, support=training.support)
         if name == "encoder":
             return self._encoder(data).learn(data, simulator).with_record(method="encoder")
-        return best_basis(comparison, rng)
+        return best_basis(comparison(), rng)
 
     def _encoder(self, data: Transitions, **options: object) -> LinearEncoder:
-        if data.schema.image and self._returns == "card":
+        if data.schema.image and not self.may_return_teacher:
             raise InputError("a card needs columns, not images: set `observe: state`")
         shared = self.model_dump(include={"gamma", "seed", "support", "rounds", "round_episodes"})
         return LinearEncoder(**shared | options).following(self._plan)
 
-    def _search(self, scorer: CardScorer) -> SearchResult:
-        size = _CARD_SIZE if self.max_features is None else self.max_features
-        return search_card(scorer, size, Random(derive_seed(self.seed, "card")))
+    def search(self, scorer: CardScorer) -> SearchResult:
+        size, given = _CARD_SIZE if self.max_features is None else self.max_features, []
+        if self.expert is not None and isinstance(expert := opened(self.expert), Card):
+            given = [expert.rebound(scorer.card(()).schema).lines]
+        return search_card(scorer, size, Random(derive_seed(self.seed, "card")), given)
 
-    def _chosen(self, teacher: LinearPolicy, found: SearchResult) -> LearnedPolicy:
-        fits = self.max_features is None or teacher.size <= self.max_features
-        larger = self._returns == "teacher" or (
-            self._returns == "either" and fits and found.teacher_is_better
-        )
+    @property
+    def may_return_teacher(self) -> bool:
+        return self._returns != "card" and self.expert is None
+
+    def chosen(
+        self, teacher: Policy, found: SearchResult, returns: Array | None = None
+    ) -> LearnedPolicy:
+        """Return the card or the teacher, whose `returns` in a simulator go on the record."""
+        own = teacher if isinstance(teacher, LinearPolicy) and self.expert is None else None
+        fits = own and (self.max_features is None or own.size <= self.max_features)
+        wanted = self._returns == "teacher" or (fits and found.teacher_is_better)
+        larger = own if self.may_return_teacher and wanted else None
         tried = [
             {
                 "method": "card",
-                "features": size,
-                "size": size,
+                "features": card.size,
+                "size": card.size,
                 "score": float(score),
-                "chosen": not larger and size == found.card.size,
+                "chosen": not larger and card.size == found.card.size,
             }
-            for size, score in found.tried.items()
+            for card, score in found.tried.items()
         ]
-        tried += [
-            each | {"chosen": each["chosen"] and larger}
-            for each in teacher.diagnostics.get("tried", ())
-        ]
-        if larger:
-            diagnostics = Group(teacher.diagnostics, tried=tried)
-            return teacher.with_record(readable=found.card, diagnostics=diagnostics)
-        return found.card.with_record(diagnostics=Group(tried=tried))
+        others = own.diagnostics.get("tried", ()) if own else ()
+        tried += [each | {"chosen": each["chosen"] and bool(larger)} for each in others]
+        report = Group(tried=tried)
+        if returns is not None and len(returns):
+            cards = {card.size: card.to_json() for card in (*found.tried, found.card)}
+            report["cards"] = [lines for _, lines in sorted(cards.items())]
+            size = teacher.size if isinstance(teacher, LearnedPolicy) else None
+            report["teacher"] = {"size": size, "return": float(returns.mean())}
+        if larger is None:
+            return found.card.with_record(diagnostics=report)
+        return larger.with_record(
+            readable=found.card, diagnostics=Group(larger.diagnostics | report)
+        )
 
     def for_less_data(self, policy: LearnedPolicy) -> Self:
         """A card is judged by earlier cards, and a dense policy by dense ones."""
@@ -154,7 +189,9 @@ class Auto(Learner):
             encoder = self._encoder(sample, k=max(1, self.max_features or CODES))
             return encoder.improver(sample, simulator)
         if simulator.meter.is_limited:
-            return _Online(self, sample, simulator), _ROUNDS if self.rounds is None else self.rounds
+            return WithCard(
+                self, sample, simulator
+            ), _ROUNDS if self.rounds is None else self.rounds
         return super().improver(sample, simulator)
 
 
@@ -173,52 +210,3 @@ class DecisionList(Auto):
     name: ClassVar[str] = "card"
 
     _returns: Literal["either", "card", "teacher"] = PrivateAttr("card")
-
-
-class _Online(Improver):
-    """Collects with a network as it improves, or for any other teacher with the explorer."""
-
-    def __init__(self, learner: Auto, sample: Transitions, simulator: Simulator) -> None:
-        self._learner, self._simulator = learner, simulator
-        self._plan = learner.plan(sample, simulator)
-        self._steps = len(sample) + simulator.meter.left
-        self._network: NetworkTeacher | None = None
-
-    def behaviour(self, sample: Transitions, done: float) -> LinearPolicy | None:
-        return (
-            self._trainer(sample).behaviour(sample, done)
-            if self._plan.teacher == "network"
-            else None
-        )
-
-    def _trainer(self, sample: Transitions) -> NetworkTeacher:
-        """It is made once the sample shows a reward, whose size sets its units."""
-        if self._network is None:
-            rng = stream(self._learner.seed, "teacher")
-            network = NeuralFittedQ(sample, self._learner.discount, GROWING, rng)
-            self._network = NetworkTeacher(network, sample, self._steps)
-        return self._network
-
-    def final(self, sample: Transitions) -> LearnedPolicy:
-        learner, simulator = self._learner, self._simulator
-        training = Training(sample, learner.discount)
-        offline = learner.following(None) if self._plan.scorer == "simulator" else learner
-        with time_for("teacher"):
-            if self._plan.teacher == "network":
-                half = simulator.within(simulator.meter.left / 2)
-                teacher = self._trainer(sample).best(sample, half, learner.seed)
-            else:
-                teacher = learner._teacher(training, None, offline.comparison(training, None))
-        if self._plan.scorer == "simulator":
-            comparison = by_regret(teacher, training)
-        else:
-            whole = training if self._plan.scorer == "table" else Training(sample, 1.0)
-            comparison = learner.comparison(whole, None)._replace(simulated=True)
-        with time_for("search"):
-            found = learner._search(ByRollouts(teacher, comparison, stream(learner.seed, "states")))
-        episodes = Scorers.racing(simulator, sample, learner.seed + 1).raced
-        if episodes and len(last := race([found.card, teacher], episodes)) == 2:
-            gain = abs(last[1].mean() - np.median(sample.returns()[:_EARLY]))
-            better = bool(simplest([last[0] + MARGIN * gain, last[1]]))
-            found = found._replace(teacher_is_better=better)
-        return learner._chosen(teacher, found)

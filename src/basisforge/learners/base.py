@@ -227,6 +227,11 @@ class Learner(Settings):
         return policy.with_record(added=whole.select(slice(len(sample), None)))
 
     @property
+    def expert(self) -> Any:
+        """A policy of the user's that it learns from, if there is one."""
+        return None
+
+    @property
     def discount(self) -> float:
         return DEFAULT_GAMMA if self.gamma is None else self.gamma
 

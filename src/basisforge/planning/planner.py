@@ -34,8 +34,7 @@ from basisforge.planning.sources import (
     simulator_options,
 )
 from basisforge.planning.sweeps import swept
-from basisforge.policy.card_file import files_beside
-from basisforge.policy.matching import names_a_function, opened
+from basisforge.policy.matching import files_of, opened
 from basisforge.simulation.samples import Samples
 
 _TEMPLATES = Path(__file__).parents[1] / "report" / "templates"
@@ -104,7 +103,11 @@ class _ExperimentJobs:
         if experiment.against not in (None, *self._methods):
             valid = choices(experiment.against, self._methods)
             raise InputError(f"experiments.{name}: `against` names no method. {valid}")
-        self._drawing = self._digest("collect", "basisforge.simulation.collectors")
+        with located("experiments", name, "samples"):
+            followed = experiment.samples and experiment.samples.policy
+            self._drawing = self._digest(
+                "collect", "basisforge.simulation.collectors", policy=followed
+            )
         self._evaluating = self._digest("evaluate")
 
     def add(self) -> Outline:
@@ -134,8 +137,15 @@ class _ExperimentJobs:
             self._sweeps,
         )
 
-    def _digest(self, stage: str, *modules: str, files: tuple[Path, ...] = ()) -> str:
-        return self._needs.digest(stage, [*modules, *self._modules], [*self._files, *files])
+    def _digest(
+        self, stage: str, *modules: str, files: tuple[Path, ...] = (), policy: Any = None
+    ) -> str:
+        """`policy` is one of the user's that the job follows. It is opened, to find any mistake."""
+        if policy is not None:
+            opened(policy)
+        code, stored = ([], []) if policy is None else files_of(policy)
+        modules = (*modules, *code, *self._modules)
+        return self._needs.digest(stage, modules, [*self._files, *files, *stored])
 
     def _simulator_files(self, options: Options | None) -> list[Path]:
         if options is None:
@@ -162,17 +172,11 @@ class _ExperimentJobs:
             raise InputError(f"a method needs a `learner`, or your own `policy`. {valid}")
         learner = LEARNERS.load(name)(**options)
         files = tuple(self._needs.named_in(options)) if ":" in name else ()
-        code = self._digest("learn", type(learner).__module__, files=files)
+        code = self._digest("learn", type(learner).__module__, files=files, policy=learner.expert)
         return _Learned(name, learner.given(), code)
 
     def _given(self, own: OwnPolicy) -> _Given:
-        opened(own.policy)
-        if names_a_function(own.policy):
-            code = self._digest("evaluate", own.policy.partition(":")[0])
-        else:
-            code = self._digest(
-                "evaluate", files=(Path(own.policy), *files_beside(Path(own.policy)))
-            )
+        code = self._digest("evaluate", policy=own.policy)
         return _Given(GivenPolicy(own.policy, own.gamma), code)
 
     def _samples(self) -> Samples | None:

@@ -13,12 +13,12 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import as_input_error
 from basisforge.foundation.hdf5 import Group
 from basisforge.policy.card_binding import bound, own_schema
-from basisforge.policy.card_text import WrittenLine, WrittenTest, line_texts
+from basisforge.policy.card_text import WrittenLine, WrittenTest, line_texts, subject_of
 from basisforge.policy.learned import LearnedPolicy, Record
 from basisforge.transitions.data import DEFAULT_GAMMA
 from basisforge.transitions.frames import Observations
 from basisforge.transitions.names import by_name, find_name
-from basisforge.transitions.schema import Label, Schema
+from basisforge.transitions.schema import Schema
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,12 +85,13 @@ class Card(LearnedPolicy):
     def narrowed(self) -> "Card":
         """The same card, which asks only for the columns that it uses."""
         tests = [test for line in self.lines for test in line.tests]
-        used = sorted({place for test in tests for place in (test.column, test.plus)} - {NONE})
-        moved = {old: new for new, old in enumerate(used)} | {NONE: NONE}
-        lines = tuple(
-            Line(tuple(t._replace(column=moved[t.column], plus=moved[t.plus]) for t in own), action)
-            for own, action in self.lines
-        )
+        used = sorted({column for test in tests for column, _ in test.summed})
+
+        def moved(test: Test) -> Test:
+            terms = tuple((used.index(column), times) for column, times in test.terms)
+            return test._replace(column=used.index(test.column), terms=terms)
+
+        lines = tuple(Line(tuple(map(moved, own)), action) for own, action in self.lines)
         schema = replace(self.schema, columns=tuple(self.schema.columns[place] for place in used))
         return replace(self, schema=schema, lines=lines)
 
@@ -102,7 +103,7 @@ class Card(LearnedPolicy):
             whole = named is None or any(find_name(name, named) is None for name in names)
         return self if whole and not isinstance(observation, Mapping) else self.narrowed
 
-    def act(self, observation: Any, legal: Any = None, mask: Any = None) -> Label:
+    def act(self, observation: Any, legal: Any = None, mask: Any = None) -> Any:
         return LearnedPolicy.act(self.for_row(observation), observation, legal, mask)
 
     def deciding_lines(self, observations: Observations, legal: Array | None = None) -> Array:
@@ -130,9 +131,7 @@ class Card(LearnedPolicy):
 
     def _written(self, test: Test) -> WrittenTest:
         column = self.schema.columns[test.column]
-        found: Any = {"column": column.name}
-        if test.plus != NONE:
-            found["plus"] = {"column": self.schema.columns[test.plus].name, "times": test.times}
+        found = subject_of([(self.schema.columns[c].name, times) for c, times in test.summed])
         found["op"] = test.operator
         if test.values:
             found["value"] = (

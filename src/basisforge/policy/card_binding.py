@@ -8,7 +8,7 @@ from typing import Any, cast
 from basisforge.features.lines import Line, Test
 from basisforge.foundation.errors import InputError, as_input_error, choices
 from basisforge.foundation.settings import located
-from basisforge.policy.card_text import WrittenLine, WrittenTest
+from basisforge.policy.card_text import WrittenLine, WrittenTest, terms_of
 from basisforge.transitions.cells import cell_code, label_identity, label_index
 from basisforge.transitions.names import find_name
 from basisforge.transitions.recoding import in_label_order
@@ -18,12 +18,12 @@ from basisforge.transitions.schema import Column, Label, Schema
 def own_schema(lines: Sequence[WrittenLine]) -> Schema:
     """A column holds numbers if any test compares it, and else the labels that are named."""
     tests = [test for line in lines for test in line["when"]]
-    numbers = {test["column"] for test in tests if test["op"] in ("<", ">=")}
-    numbers |= {test["plus"]["column"] for test in tests if "plus" in test}
+    compared = [test for test in tests if test["op"] in ("<", ">=")]
+    numbers = {name for test in compared for name, _ in terms_of(test)}
     columns = []
-    names = (each["column"] for test in tests for each in (test, test.get("plus", test)))
+    names = (name for test in tests for name, _ in terms_of(test))
     for name in dict.fromkeys(names):
-        labels = [x for t in tests if t["column"] == name and t["op"] == "in" for x in t["value"]]
+        labels = [x for t in tests if t["op"] == "in" and t["column"] == name for x in t["value"]]
         if name in numbers:
             columns.append(Column(name))
         elif labels and all(isinstance(label, bool) for label in labels):
@@ -84,14 +84,13 @@ class _Binding:
 
     def test(self, test: WrittenTest) -> Test:
         compares = test["op"] in ("<", ">=")
-        place = self._column(test["column"], compares)
+        terms = tuple((self._column(name, compares), times) for name, times in terms_of(test))
+        place = terms[0][0]
         values = (
             [test["value"]] if compares else [self._code(place, x) for x in test.get("value", ())]
         )
         found = Test(place, cast(Any, test["op"]), tuple(dict.fromkeys(map(float, values))))
-        if plus := test.get("plus"):
-            return found._replace(plus=self._column(plus["column"], True), times=plus["times"])
-        return found
+        return found if terms == found.summed else found._replace(terms=terms)
 
     def _column(self, name: str, number: bool) -> int:
         names = [column.name for column in self.schema.columns]

@@ -5,12 +5,10 @@ import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from basisforge.features.lines import Test
+from basisforge.features.lines import Terms, Test
 from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
 from basisforge.policy.card import Card
-
-_Axis = tuple[int, int, float]
 
 
 class _Allowed(NamedTuple):
@@ -40,11 +38,10 @@ class _Allowed(NamedTuple):
         )
 
 
-def _allowed(tests: Sequence[Test]) -> dict[_Axis, _Allowed]:
-    found: dict[_Axis, _Allowed] = {}
+def _allowed(tests: Sequence[Test]) -> dict[Terms, _Allowed]:
+    found: dict[Terms, _Allowed] = {}
     for test in tests:
-        axis = test.column, test.plus, test.times
-        found[axis] = found.get(axis, _Allowed()).narrowed(test)
+        found[test.summed] = found.get(test.summed, _Allowed()).narrowed(test)
     return found
 
 

@@ -12,10 +12,13 @@ from basisforge.policy.card_settings import listed_schema, read_settings, settin
 from basisforge.policy.card_text import HEADING, MAX_CHARACTERS, parse_all
 from basisforge.policy.policy_file import read_policy_file
 from basisforge.transitions.data import DEFAULT_GAMMA
+from basisforge.transitions.recoding import in_label_order
 
 
 def card_text(card: Card) -> str:
-    return "\n".join([*setting_lines(card), "", f"{HEADING}{card!r}", ""])
+    in_order = card.schema.actions == in_label_order(card.schema.actions)
+    heading = HEADING if in_order else HEADING.replace("in sorted order", "of `actions`")
+    return "\n".join([*setting_lines(card), "", f"{heading}{card!r}", ""])
 
 
 def files_beside(card: Path) -> list[Path]:

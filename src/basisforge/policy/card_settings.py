@@ -1,10 +1,11 @@
 """The lines of `card.txt` that are no rules: what exists, and how the card's log was read."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from basisforge.foundation.errors import InputError, choices
-from basisforge.foundation.settings import Probability, checked, located
+from basisforge.foundation.settings import Count, Probability, checked, located
 from basisforge.logs.options import MEANING, ROLES, SPELLING, LogOptions
 from basisforge.policy.card_text import Setting, spelled
 from basisforge.policy.learned import LearnedPolicy
@@ -18,7 +19,16 @@ _TAKEN_FOR = {f"{role} column": role for role in ROLES} | {"adjust": ADJUSTED, "
 _OPTIONS = (*MEANING, *SPELLING, "ignore", "observations")
 _LISTS = ("bands", "trust", "missing", "ignore", "observations")
 _STEPS = {"first step": "first_step", "step interval": "stride"}
-_OWN = ("actions", "action names", "columns", "true or false", "gamma", "learned from")
+_OWN = (
+    "actions",
+    "action names",
+    "action axes",
+    "columns",
+    "true or false",
+    "gamma",
+    "learned from",
+)
+_VALUES = r"\[(-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?(, ?(?!\])|(?=\])))+\]"
 _HOW_READ = "# What exists, and how the log was read. Any other table is read the same way."
 _LEARNED = """\
 # This code keeps the card from being judged by the rows that it learned from, which flatter it."""
@@ -29,6 +39,7 @@ class CardSettings(NamedTuple):
 
     actions: tuple[Label, ...] | None
     action_names: tuple[str, ...]
+    axes: int
     columns: tuple[Column, ...] | None
     labels: dict[str, tuple[Label, ...]]
     gamma: float | None
@@ -57,6 +68,7 @@ def _settings(policy: LearnedPolicy) -> Iterator[tuple[str, Any]]:
         if column.kind == "category":
             yield f"labels of {spelled(column.name)}", column.labels
     others: dict[str, Any] = {"action names": schema.action_names}
+    others["action axes"] = schema.axes or None
     others["true or false"] = [c.name for c in schema.columns if c.kind == "boolean"]
     for name, role in _TAKEN_FOR.items():
         others[name] = [column for column, taken in log.columns.items() if taken == role]
@@ -93,6 +105,7 @@ def read_settings(lines: Mapping[int, Setting]) -> CardSettings:
     return CardSettings(
         actions and tuple(actions),
         tuple(given.get("action names", ())),
+        given.get("action axes", 0),
         _columns(given, labels),
         labels,
         given.get("gamma"),
@@ -111,8 +124,9 @@ def _value(name: str, values: Any) -> Any:
         return values
     if name == "learned from":
         return EpisodeSketch.from_text(str(values[0]))
-    if name == "gamma" or name in _STEPS:
-        kind = Probability if name == "gamma" else float
+    if kind := {"gamma": Probability, "action axes": Count, **dict.fromkeys(_STEPS, float)}.get(
+        name
+    ):
         return checked(name, values[0] if len(values) == 1 else values, kind)
     return list(map(str, values))
 
@@ -153,4 +167,7 @@ def listed_schema(settings: CardSettings, own: Schema) -> Schema:
         columns = tuple(
             Column(c.name, "category", found[c.name]) if c.name in found else c for c in own.columns
         )
-    return Schema(columns, settings.actions or own.actions, settings.action_names)
+    actions = settings.actions or own.actions
+    if settings.axes > 1 and not all(re.fullmatch(_VALUES, str(label)) for label in actions):
+        raise InputError('with several `action axes`, each action lists its values, as in "[0, 1]"')
+    return Schema(columns, actions, settings.action_names, axes=settings.axes)

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn, NotRequired, TypedDict
 
+from basisforge.features.lines import MOST_TERMS
 from basisforge.foundation.errors import InputError
 from basisforge.transitions.cells import MISSING_WORDS
 from basisforge.transitions.schema import Label
@@ -62,8 +63,11 @@ class Plus(TypedDict):
 
 
 class WrittenTest(TypedDict):
-    column: str
+    """It has a `column`, perhaps with a second as `plus`, or else each coefficient of a `sum`."""
+
+    column: NotRequired[str]
     plus: NotRequired[Plus]
+    sum: NotRequired[dict[str, float]]
     op: str
     value: NotRequired[Any]
 
@@ -81,6 +85,23 @@ class Setting(NamedTuple):
     values: Any  # a list, or a mapping
 
 
+def terms_of(test: WrittenTest) -> list[tuple[str, float]]:
+    """Return each column that a test looks at, with its coefficient."""
+    if "sum" in test:
+        return list(test["sum"].items())
+    plus = [(test["plus"]["column"], test["plus"]["times"])] if "plus" in test else []
+    return [(test["column"], 1.0), *plus]
+
+
+def subject_of(terms: Sequence[tuple[str, float]]) -> Any:
+    """Return the keys of a test that say what it looks at: the inverse of `terms_of`."""
+    (column, first), *others = terms
+    if first != 1 or len(others) > 1:
+        return {"sum": dict(terms)}
+    plus = [Plus(column=name, times=times) for name, times in others]
+    return {"column": column, "plus": plus[0]} if plus else {"column": column}
+
+
 def line_texts(lines: Sequence[WrittenLine]) -> list[str]:
     pairs = zip(condition_texts(lines), lines, strict=True)
     return [f"{condition}: {spelled(line['action'])}" for condition, line in pairs]
@@ -92,10 +113,11 @@ def condition_texts(lines: Sequence[WrittenLine]) -> list[str]:
 
 
 def _test_text(test: WrittenTest) -> str:
-    subject, operator = spelled(test["column"]), test["op"]
-    if plus := test.get("plus"):
-        sign = "-" if plus["times"] < 0 else "+"
-        subject += f" {sign} {_number(abs(plus['times']))} * {spelled(plus['column'])}"
+    subject, operator = "", test["op"]
+    for column, times in terms_of(test):
+        factor = "" if abs(times) == 1 else f"{_number(abs(times))} * "
+        sign = (" - " if times < 0 else " + ") if subject else "-" * (times < 0)
+        subject += f"{sign}{factor}{spelled(column)}"
     if operator == "is missing":
         return f"{subject} is missing"
     if operator == "in":
@@ -223,16 +245,16 @@ class _Reader:
         return {"when": tests, "action": action}
 
     def _test(self) -> WrittenTest:
-        column, plus = self._name("a column"), None
-        if sign := self._take("+", "-"):
-            times = 1.0
-            if self.tokens and self.tokens[-1][0] == "number":
-                times = self._value()
-                self._take("*")
-            plus = Plus(column=self._name("a column"), times=-times if sign == "-" else times)
-        operator = self._take("<", ">=", "<=", ">", *(() if plus else ("in", "=", "is")))
+        terms = [self._term(self._take("-"))]
+        while sign := self._take("+", "-"):
+            terms.append(self._term(sign))
+        subject, column = subject_of(terms), terms[0][0]
+        if len(terms) > MOST_TERMS or len(subject.get("sum", terms)) < len(terms):
+            self._refuse(f"a sum has at most {MOST_TERMS} columns, and each of them once")
+        is_sum = subject != {"column": column}
+        operator = self._take("<", ">=", "<=", ">", *(() if is_sum else ("in", "=", "is")))
         if operator is None:
-            self._expected("<, <=, > or >=" if plus else "<, <=, >, >=, =, `in` or `is missing`")
+            self._expected("<, <=, > or >=" if is_sum else "<, <=, >, >=, =, `in` or `is missing`")
         if operator == "is":
             if not self._take("missing"):
                 self._expected("`missing` after `is` (a label is tested with =)")
@@ -245,9 +267,15 @@ class _Reader:
         cut = self._value()
         if operator in ("<=", ">"):
             operator, cut = {"<=": "<", ">": ">="}[operator], math.nextafter(cut, math.inf)
-        if plus:
-            return {"column": column, "plus": plus, "op": operator, "value": cut}
-        return {"column": column, "op": operator, "value": cut}
+        return subject | {"op": operator, "value": cut}
+
+    def _term(self, sign: str | None) -> tuple[str, float]:
+        """A name may begin with a number, so the first term's coefficient needs its `*`."""
+        kinds, times = [kind for kind, _ in self.tokens[-2:]], 1.0
+        if kinds[-1:] == ["number"] and (sign or kinds[0] == "*"):
+            times = self._value()
+            self._take("*")
+        return self._name("a column"), -times if sign == "-" else times
 
     def _labels(self, several: bool) -> list[Label]:
         bracket = self._take("(")

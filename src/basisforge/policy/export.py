@@ -17,7 +17,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.errors import InputError
 from basisforge.policy import standalone, standalone_card
 from basisforge.policy.card import Card
-from basisforge.policy.card_text import WrittenTest
+from basisforge.policy.card_text import WrittenTest, terms_of
 from basisforge.policy.learned import LearnedPolicy
 from basisforge.transitions import cells, names
 
@@ -52,21 +52,19 @@ def export_source(policy: LearnedPolicy) -> str:
     columns: list[dict[str, Any]] = [
         {"name": c.name, "kind": c.kind, "labels": c.labels} for c in schema.columns
     ]
+    model: dict[str, Any] = {"columns": columns, "spelling": policy.spelling}
+    model |= {"actions": schema.actions, "axes": schema.axes}
     if isinstance(policy, Card):
         used = [column.name for column in policy.narrowed.schema.columns]
         tests = [test for line in policy.lines for test in line.tests]
         for place, column in enumerate(columns):
             pairs = (in_single_precision(test) for test in tests if test.column == place)
             column.update(used=column["name"] in used, singles=[p for p in pairs if p[0] == p[0]])
-        own = {"columns": columns, "actions": schema.actions, "spelling": policy.spelling}
-        return _assembled(standalone_card, own, _decide(policy))
-    model = {
+        return _assembled(standalone_card, model, _decide(policy))
+    model |= {
         "rules": policy.rules,
-        "columns": columns,
-        "spelling": policy.spelling,
         "width": schema.width,
         "pixel_range": schema.pixel_range,
-        "actions": schema.actions,
         "tolerance": policy.tolerance,
         "layers": _layers(policy.features, policy.weights),
         "support": support
@@ -89,9 +87,9 @@ def _decide(card: Card) -> str:
 
 
 def _python_test(test: WrittenTest) -> str:
-    subject = f"row[{test['column']!a}]"
-    if plus := test.get("plus"):
-        subject += f" + {plus['times']!a} * row[{plus['column']!a}]"
+    subject = " + ".join(
+        f"{times!a} * " * (times != 1) + f"row[{c!a}]" for c, times in terms_of(test)
+    )
     return f"{subject} {test['op']} {test['value']!a}" if "value" in test else f"missing({subject})"
 
 

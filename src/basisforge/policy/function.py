@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from basisforge.foundation.errors import InputError, choices
 from basisforge.policy.protocol import Function, Policy
 from basisforge.transitions.cells import label_index
 from basisforge.transitions.frames import Observations
-from basisforge.transitions.names import find_name
+from basisforge.transitions.names import action_value, find_name, flat
 from basisforge.transitions.schema import Label, Schema
 
 
@@ -55,8 +55,16 @@ class FunctionPolicy(Policy):
     def _labels(self, flags: Array) -> set[Label]:
         return {self.schema.actions[place] for place in np.flatnonzero(flags)}
 
+    @cached_property
+    def _levels(self) -> Array:
+        """Each action's values, of which an amount is taken to be the nearest."""
+        return np.array([flat(action_value(a, self.schema.axes)) for a in self.schema.actions])
+
     def _index(self, answer: Any) -> int:
-        answer = answer.item() if isinstance(answer, np.generic) else answer
+        values, axes = flat(answer), self.schema.axes
+        if len(values) == axes and all(isinstance(value, int | float) for value in values):
+            return int(np.argmin(np.sum((self._levels - values) ** 2, axis=1)))
+        answer = values[0] if len(values) == 1 else answer
         for labels in (self.schema.actions, self.schema.action_names):
             if (place := label_index(labels, answer)) >= 0:
                 return place

@@ -1,5 +1,6 @@
 """Any policy in the terms of a log or a simulator. Columns are matched by name here."""
 
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.catalogue import Catalogue
 from basisforge.foundation.errors import InputError
 from basisforge.policy.card import Card
+from basisforge.policy.card_file import files_beside, read_card
 from basisforge.policy.function import FunctionPolicy
 from basisforge.policy.loading import load_policy
 from basisforge.policy.protocol import Function, Policy, PolicyLike
@@ -25,9 +27,24 @@ def names_a_function(given: str) -> bool:
     return all(part.isidentifier() for part in parts) and not Path(given).exists()
 
 
+def is_card_text(given: str) -> bool:
+    return bool(re.search(r"(?im)^\s*(always|otherwise|else)\s*:", given))
+
+
+def files_of(given: str) -> tuple[list[str], list[Path]]:
+    """Return the modules and the files that a policy in a config comes from."""
+    if is_card_text(given):
+        return [], []
+    if names_a_function(given):
+        return [given.partition(":")[0]], []
+    return [], [Path(given), *files_beside(Path(given))]
+
+
 def opened(given: PolicyLike) -> Policy | Function:
-    """Return the policy in a file, the function at `module:function`, or the thing itself."""
+    """Return the policy in a file or a text, the function at `module:function`, or itself."""
     found: Any = given
+    if isinstance(given, str) and is_card_text(given):
+        return read_card(given)
     if isinstance(given, str) and names_a_function(given):
         found = Catalogue("policy", {}).load(given)
     elif isinstance(given, str | PathLike):

@@ -6,7 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 
 from basisforge.foundation.arrays import Array
 from basisforge.transitions.frames import Observations
-from basisforge.transitions.schema import Label, Schema
+from basisforge.transitions.names import action_value
+from basisforge.transitions.schema import Schema
 
 
 @runtime_checkable
@@ -31,7 +32,7 @@ class Policy(Protocol):
     def choose(self, observations: Observations, legal: Array | None = None) -> Array:
         """Return an action's index for each encoded row, among its (rows, actions) legal flags."""
 
-    def act(self, observation: Any, legal: Any = None, mask: Any = None) -> Label:
+    def act(self, observation: Any, legal: Any = None, mask: Any = None) -> Any:
         """Return the label of the action to take.
 
         Args:
@@ -41,7 +42,8 @@ class Policy(Protocol):
             mask: a 0 or 1 for each action, such as Gymnasium's `info["action_mask"]`. An
                 `action_mask` in the observation binds too.
         """
-        return self.schema.actions[self.choose(*one_row(self, observation, legal, mask))[0]]
+        label = self.schema.actions[self.choose(*one_row(self, observation, legal, mask))[0]]
+        return action_value(label, self.schema.axes)
 
 
 def one_row(policy: Policy, observation: Any, legal: Any, mask: Any) -> tuple[Array, Array]:

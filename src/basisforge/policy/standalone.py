@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from basisforge.transitions.names import encoded, flat, image_in, legal_flags
+from basisforge.transitions.names import action_value, encoded, flat, image_in, legal_flags
 
 MODEL: dict[str, Any] = {}
 
@@ -28,7 +28,7 @@ def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
     for action in allowed:
         if worth[action] > worth[best] + MODEL["tolerance"]:
             best = action
-    return labels[best]
+    return action_value(labels[best], MODEL["axes"])
 
 
 def _encode(observation: Any) -> list[float]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from basisforge.transitions.names import by_name, encoded, find_name, legal_flags
+from basisforge.transitions.names import action_value, by_name, encoded, find_name, legal_flags
 
 MODEL: dict[str, Any] = {}
 
@@ -21,7 +21,8 @@ def act(observation: Any, legal: Any = None, mask: Any = None) -> Any:
     row = {c["name"]: _decoded(c, code) for c, code in zip(columns, codes, strict=True)}
     flags = legal_flags(MODEL["actions"], legal, mask, observation)
     allowed = [label for label, flag in zip(MODEL["actions"], flags, strict=True) if flag]
-    return decide(row, allowed)  # type: ignore[name-defined]  # noqa: F821
+    label = decide(row, allowed)  # type: ignore[name-defined]  # noqa: F821
+    return action_value(label, MODEL["axes"])
 
 
 def _decoded(column: Mapping[str, Any], code: float) -> Any:

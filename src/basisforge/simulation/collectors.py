@@ -16,8 +16,11 @@ from basisforge.foundation.errors import InputError
 from basisforge.foundation.progress import progress
 from basisforge.foundation.seeds import stream
 from basisforge.policy.learned import LearnedPolicy
+from basisforge.policy.matching import matched
+from basisforge.policy.protocol import Policy
 from basisforge.simulation.explorer import Explorer
 from basisforge.simulation.recording import Tape, record_episode
+from basisforge.simulation.rollouts import Asking
 from basisforge.simulation.samples import Samples
 from basisforge.simulation.sarsa import EPSILON, Sarsa, learning_rate
 from basisforge.transitions.data import Transitions
@@ -36,7 +39,8 @@ def collect(
         simulator: from `make_simulator`, or a Gymnasium environment.
         seed: the same one gives the same sample.
         samples: the options of a config's `samples`, with one size: `steps` or `episodes`, and
-            `collector`, `until_goal` or `horizon`. The rest come from the domain.
+            `collector`, `until_goal` or `horizon`. The rest come from the domain. With `policy`,
+            any policy is followed, but for a share `epsilon` of random actions.
 
     Returns:
         The sample.
@@ -50,13 +54,17 @@ def collect(
     if len(settings.sizes) != 1:
         raise InputError("collect takes one sample size")
     rng = stream(seed, "collect")
-    features = _sarsa_features(simulator, rng) if settings.collector == "sarsa" else None
+    uses_sarsa = settings.collector == "sarsa" and settings.policy is None
+    features = _sarsa_features(simulator, rng) if uses_sarsa else None
     for draw in progress(range(1, MAX_DRAWS + 1), "drawing until a sample reaches the goal"):
         sarsa = None
         if features is not None:
             weights = np.zeros((len(simulator.observed_schema().actions), features.k))
             sarsa = Sarsa(features.actor(weights), simulator.gamma, 1.0)
-        if settings.collector == "explore":
+        if settings.policy is not None:
+            actor = _asking(matched(settings.policy, simulator.observed_schema()), simulator, rng)
+            sample = record(simulator, settings, rng, Behaviour(actor, None, settings.epsilon))
+        elif settings.collector == "explore":
             sample = explore(simulator, settings, rng)
         else:
             sample = record(simulator, settings, rng, Behaviour(sarsa and sarsa.actor, sarsa))
@@ -88,7 +96,7 @@ def record(
     """Return a behaviour's episodes, or as much of them as the simulator's budget has room for."""
     schema = schema or simulator.observed_schema()
     actor, sarsa, epsilon = behaviour
-    dynamics = actor if isinstance(actor, Explorer) else simulator.connect(schema)
+    dynamics = actor if isinstance(actor, Explorer | Asking) else simulator.connect(schema)
     actions, size = len(schema.actions), settings.sizes[0]
     loop = loop_for(dynamics, record_episode)
     horizon = settings.horizon or simulator.horizon
@@ -164,8 +172,13 @@ def explore(
     return record(simulator, settings, rng, Behaviour(explorer), known.schema if known else None)
 
 
+def _asking(policy: Policy, simulator: Simulator, rng: np.random.Generator) -> Asking:
+    mask = np.ones(len(policy.schema.actions), bool)
+    return Asking(policy, simulator, simulator.connect(policy.schema), mask, rng)
+
+
 def follow(
-    policy: LearnedPolicy,
+    policy: Policy,
     simulator: Simulator,
     episodes: int,
     horizon: int,
@@ -173,7 +186,10 @@ def follow(
     epsilon: float = EPSILON,
 ) -> Transitions:
     """Return episodes that are ε-greedy for a policy, in the schema that it observes."""
-    actor = simulator.actor(policy, int(episode_seeds(rng, 1)[0]))
+    if isinstance(policy, LearnedPolicy):
+        actor = simulator.actor(policy, int(episode_seeds(rng, 1)[0]))
+    else:
+        actor = _asking(policy, simulator, rng)
     behaviour = Behaviour(actor, None, epsilon)
     sample = record(
         simulator, Samples(episodes=[episodes], horizon=horizon), rng, behaviour, policy.schema

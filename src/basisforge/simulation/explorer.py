@@ -22,6 +22,12 @@ _NOVEL = 0.95  # of the steps. Images that are new so often leave nothing to cou
 _WIDER = 1.3  # a range that has grown so much gets new cells
 
 
+def are_only_costs(rewards: Array, actions: Array) -> bool:
+    """Say whether each reward follows from its action alone."""
+    np.put(usual := np.zeros(actions.max() + 1), actions, rewards)
+    return bool(np.allclose(rewards, usual[actions], rtol=1e-6, atol=0))
+
+
 class Explorer:
     """Stands between a recording and the dynamics, to see each step. It is the actor as well."""
 
@@ -132,10 +138,12 @@ class Explorer:
             if (widths > _WIDER * self._width).any():
                 self._cut_anew(widths)
         cells, actions, following, rewards, discounts = np.array(self._holds).T
-        if self._next_plan == self._pilot and len(self._numbers):
-            silent = not np.ptp(rewards) and discounts.all()
-            self._longest_hold = _LONGEST_HOLD if silent else 1
         lengths = np.where(discounts > 0, (1 - discounts) / (1 - _GAMMA), 1)
+        silent = discounts.all() and are_only_costs(rewards / lengths, actions.astype(int))
+        if self._next_plan == self._pilot and len(self._numbers):
+            self._longest_hold = _LONGEST_HOLD if silent else 1
+        if silent:  # or it would learn to keep still
+            rewards = lengths * np.mean(rewards / lengths)
         each_step = (rewards / lengths)[discounts > 0]
         sizes = np.abs(rewards / lengths)[rewards != 0]
         self._bonus = float(np.median(sizes)) if len(sizes) else 1.0

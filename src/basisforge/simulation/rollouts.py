@@ -1,6 +1,7 @@
 """Running a greedy policy in a simulator."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from gymnasium import Env
@@ -47,19 +48,21 @@ class Rollouts:
     ) -> Episodes:
         """Run an episode for each seed. The first `len(starts)` begin in those states."""
         seed, out = int(seeds[0]) ^ 1, np.empty((4, len(seeds)))
+        dynamics = self._dynamics
         if isinstance(policy, LearnedPolicy):
             loop, actor = self._loop, self.simulator.actor(policy, seed)
             guard, tolerance = policy.support and policy.support.guard(), policy.tolerance
         else:
             loop, guard, tolerance = _roll_out.py_func, None, 0.0  # type: ignore[attr-defined]
-            actor = _Asking(policy, self.simulator, self._scratch[1], np.random.default_rng(seed))
+            mask, rng = self._scratch[1].copy(), np.random.default_rng(seed)
+            actor = dynamics = Asking(policy, self.simulator, dynamics, mask, rng)
         starts = self._no_starts if starts is None else starts
         limit = self.simulator.horizon
         rules = min(horizon or limit, limit), self._gamma, tolerance
         meter = self.simulator.meter
         room = meter.granted(len(seeds) * rules[0])
         steps, whole = loop(
-            self._dynamics, actor, guard, seeds, starts, room, *rules, *self._scratch, out
+            dynamics, actor, guard, seeds, starts, room, *rules, *self._scratch, out
         )
         self.spent += steps
         meter.spend(steps)
@@ -68,20 +71,35 @@ class Rollouts:
         return Episodes(out[0], out[1], out[2], out[3] > 0)
 
 
-class _Asking(NamedTuple):
-    """The actor of a policy that is not compiled. The action that it chooses has the value 1."""
+@dataclass
+class Asking:
+    """The actor of a policy that is not compiled, which also passes on the dynamics' calls.
+
+    The action that it chooses has the value 1.
+    """
 
     policy: Policy
     simulator: Simulator
-    legal: Array  # filled by the rollout before each step
+    dynamics: Dynamics
+    mask: Array  # the latest that the dynamics gave
     rng: np.random.Generator
+
+    def reset(self, state: Array, seed: int) -> None:
+        self.dynamics.reset(state, seed)
+
+    def legal(self, state: Array, mask: Array) -> None:
+        self.dynamics.legal(state, mask)
+        self.mask[:] = mask | ~mask.any()  # at an episode's end nothing may be legal
+
+    def step(self, state: Array, action: int, chance: float) -> tuple[float, int]:
+        return self.dynamics.step(state, action, chance)
 
     def values(self, observation: Array, out: Array) -> None:
         seen: Any = observation[None]
         if self.policy.schema.image:
             seen = self.simulator.observe(seen, self.rng)
         out[:] = 0
-        out[self.policy.choose(seen, self.legal[None])[0]] = 1
+        out[self.policy.choose(seen, self.mask[None])[0]] = 1
 
 
 def simulate(

@@ -25,9 +25,8 @@ class CountModel(NamedTuple):
         sweeps: int,
         bonus: float = 0.0,
         start: Array | None = None,
-        choices: Array | None = None,
     ) -> Array:
-        """Return (states, actions) values by value iteration, or those of a policy's `choices`.
+        """Return (states, actions) values by value iteration.
 
         An action that was never tried has the value `untried`, and any other gains `bonus` over
         the root of its count.
@@ -38,11 +37,21 @@ class CountModel(NamedTuple):
         values = fixed = np.where(counts > 0, fixed, untried)
         values, shares = values if start is None else start, shares * self.discounts
         for _ in range(sweeps):
-            if choices is None:
-                best = values.max(axis=1, where=self.legal, initial=min(untried, values.min()))
-            else:
-                best = values[np.arange(len(values)), choices]
+            best = values.max(axis=1, where=self.legal, initial=min(untried, values.min()))
             values = fixed + self._sums(shares * best[self.following])
+        return values
+
+    def values(self, choices: Array, untried: float, sweeps: int) -> Array:
+        """Return each state's value for a policy with these choices, over so many steps."""
+        states, actions = np.divmod(self.pairs, self.legal.shape[1])
+        own = actions == choices[states]
+        states, following, count = states[own], self.following[own], len(choices)
+        tries = np.bincount(states, self.weights[own], count)
+        shares = self.weights[own] / tries[states]
+        fixed = np.where(tries > 0, np.bincount(states, shares * self.rewards[own], count), untried)
+        values, shares = fixed, shares * self.discounts[own]
+        for _ in range(sweeps):
+            values = fixed + np.bincount(states, shares * values[following], count)
         return values
 
     def _sums(self, values: Array) -> Array:

@@ -3,6 +3,7 @@
 An exported `policy.py` holds this code too, so it may use only the standard library.
 """
 
+import json
 import re
 import unicodedata
 import zlib
@@ -109,6 +110,11 @@ def _holds_codes(observation: Any) -> bool:
     """Say whether this is a numeric array, which holds a text label as the label's index."""
     kind = getattr(_type(observation), "kind", "O")
     return kind in "biuf" and not hasattr(observation, "keys")
+
+
+def action_value(label: Any, axes: int) -> Any:
+    """Return what `act` gives. The label of an action of several axes spells its values."""
+    return json.loads(label) if axes > 1 else label
 
 
 def legal_flags(

@@ -50,6 +50,7 @@ class Schema:
     action_names: tuple[str, ...] = ()  # for display, where the labels are only numbers
     image: tuple[int, ...] = ()  # (frames, height, width[, channels]) in place of columns
     pixel_range: tuple[float, ...] = BYTES  # the source's own values that are held as 0 and 255
+    axes: int = 0  # where each action is a level of an amount, or a list of several: how many
 
     @property
     def width(self) -> int:

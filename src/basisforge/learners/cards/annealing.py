@@ -10,6 +10,7 @@ from basisforge.foundation.clock import in_time, time_for
 from basisforge.learners.cards.cuts import Cuts
 from basisforge.learners.cards.moves import CardProposal
 from basisforge.learners.cards.objective import COST, Rules
+from basisforge.learners.cards.situations import Situations
 
 _STAGES = 6  # temperatures, of which the last is the cost of one number
 _COOLING = 20  # the first temperature is so many times the last
@@ -37,6 +38,11 @@ class Archive:
                 d for d in itertools.islice(cards, each) if self(d) > bar + 1e-12 * abs(self(d))
             ]
         return found
+
+    def only(self, kept: Callable[[Rules], bool]) -> "Archive":
+        archive = Archive(self._score)
+        archive.scores = {rules: score for rules, score in self.scores.items() if kept(rules)}
+        return archive
 
     def best(self, cost: float) -> Rules:
         return max(self.scores, key=lambda rules: self.scores[rules] - cost * size_of(rules))
@@ -82,18 +88,21 @@ def fill_in(archive: Archive, proposal: CardProposal) -> None:
         done.update(fresh)
         for rules in fresh:
             cut_off = ((*rules[:i], Line((), line.action)) for i, line in enumerate(rules))
-            for shorter in (*_shorter(rules), *cut_off):
+            for shorter in (*_shorter(rules, False), *cut_off):
                 archive(proposal.tidied(list(shorter)))
 
 
-def plainest(rules: Rules, cuts: Cuts, holds_up: Callable[[Rules], bool]) -> Rules:
+def plainest(rules: Rules, situations: Situations, holds_up: Callable[[Rules], bool]) -> Rules:
     """Round each number in turn, and then drop lines and tests, while the card does as well."""
     for place in range(len(rules)):
         for slot in range(len(rules[place].tests)):
-            tests = cuts.rounder(rules[place].tests[slot])
-            rounder = (_with_tests(rules, place, slot, test) for test in tests)
-            rules = next(filter(holds_up, rounder), rules)
-    while shorter := next(filter(holds_up, _shorter(rules)), None):
+            while True:
+                tests = situations.cuts.rounder(rules[place].tests[slot])
+                rounder = (_with_tests(rules, place, slot, test) for test in tests)
+                if (found := next(filter(holds_up, rounder), None)) is None:
+                    break
+                rules = found
+    while shorter := next(filter(holds_up, _shorter(rules, not situations.legal.all())), None):
         rules = shorter
     return rules
 
@@ -105,8 +114,8 @@ def _with_tests(rules: Rules, place: int, slot: int, *new: Test) -> Rules:
     return (*rules[:place], line, *rules[place + 1 :])
 
 
-def _shorter(rules: Rules) -> Iterator[Rules]:
+def _shorter(rules: Rules, masked: bool) -> Iterator[Rules]:
     for place, line in enumerate(rules[:-1]):
         yield (*rules[:place], *rules[place + 1 :])
-        if len(line.tests) > 1:
+        if len(line.tests) > 1 or masked:
             yield from (_with_tests(rules, place, slot) for slot in range(len(line.tests)))

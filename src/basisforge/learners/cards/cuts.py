@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,8 @@ import numpy as np
 from basisforge.estimation.screening import input_scores, standardised
 from basisforge.features.bases import table_inputs
 from basisforge.features.layers import apply_layer
-from basisforge.features.lines import Test
+from basisforge.features.lines import Operator, Terms, Test
 from basisforge.features.primitives import sampled_observations
-from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.rounding import shortest_between
 from basisforge.foundation.seeds import spaced
@@ -20,6 +20,7 @@ from basisforge.transitions.data import Transitions
 from basisforge.transitions.schema import Schema
 
 MOST_CUTS = 100
+_FEW = 25  # values. A column with no more is cut between each two.
 _MOST_COLUMNS = 24  # that a card chooses among, which is three for each of its numbers
 _MOST_SUMMED = 6  # columns, whose pairs are swept
 _MOST_ROWS = 20_000  # for a column's quantiles
@@ -28,19 +29,19 @@ _SLOPES = (0.25, 0.5, 1.0, 2.0, 4.0)  # in the columns' standard deviations
 
 
 class Axis(NamedTuple):
-    """What a test looks at: a column, or a column plus so many times another."""
+    """What a test looks at: a column, or a sum that begins with it."""
 
     column: int
-    plus: int = NONE
-    times: float = 0.0
+    terms: Terms = ()
 
     @classmethod
     def of(cls, test: Test) -> "Axis":
-        return cls(test.column, test.plus, test.times)
+        return cls(test.column, test.terms)
 
     def values(self, observations: Array) -> Array:
-        own = observations[:, self.column]
-        return own if self.plus == NONE else own + self.times * observations[:, self.plus]
+        if not self.terms:
+            return observations[:, self.column]
+        return reduce(np.add, (times * observations[:, column] for column, times in self.terms))
 
 
 def significant(value: float, digits: int) -> float:
@@ -60,15 +61,17 @@ class Cuts:
             place
             for place in columns
             if not self.is_labelled(Axis(place)) and len(self[Axis(place)]) > 1
-        ][:_MOST_SUMMED]
-        self.sums = [self._sums(*pair) for pair in itertools.combinations(self.numbers, 2)]
+        ]
+        self._spreads = {place: _spread(self._present(Axis(place))) for place in self.numbers}
+        pairs = itertools.combinations(self.numbers[:_MOST_SUMMED], 2)
+        self.sums = [self._sums(*pair) for pair in pairs]
 
     @classmethod
-    def for_targets(cls, data: Transitions, targets: list[Array]) -> "Cuts":
-        """Return the cuts of the columns on which some values of the steps depend most."""
+    def for_targets(cls, data: Transitions, targets: Callable[[Array], Sequence[Array]]) -> "Cuts":
+        """Return the cuts of the columns on which the `targets` of some steps depend most."""
         steps, inputs = spaced(len(data), _MOST_SCREENED), table_inputs(data)
         values = apply_layer(inputs, data.observations[data.state[steps]])
-        strengths = input_scores(values, standardised(np.hstack([t[steps] for t in targets])))[0]
+        strengths = input_scores(values, standardised(np.hstack(targets(steps))))[0]
         np.maximum.at(scores := np.zeros(data.schema.width), inputs.column[1:], strengths[1:])
         columns = np.argsort(-scores, kind="stable")[:_MOST_COLUMNS].tolist()
         return cls(data.schema, sampled_observations(data), columns)
@@ -82,7 +85,7 @@ class Cuts:
             values, given = self._present(axis), self.schema.columns[axis.column].cuts
             cuts = (
                 np.array(given, float)
-                if given is not None and axis.plus == NONE
+                if given is not None and not axis.terms
                 else _round_cuts(values)
             )
             inside = (values.min(initial=np.inf) < cuts) & (cuts <= values.max(initial=-np.inf))
@@ -98,17 +101,37 @@ class Cuts:
         places = -math.floor(math.log10(_spread(values)))
         cuts = (round(cut, each) + 0.0 for each in (places - 1, places, places + 1))
         found = [test._replace(values=(c,)) for c in cuts if values.min() < c <= values.max()]
-        found.append(test._replace(times=significant(test.times, 1)))
+        for place, (column, times) in enumerate(test.terms):
+            before, after = test.terms[:place], test.terms[place + 1 :]
+            rounded = ((column, significant(times, digits)) for digits in (1, 2))
+            found += [test._replace(terms=(*before, term, *after)) for term in rounded]
         return [each for each in dict.fromkeys(found) if each != test]
+
+    def is_tunable(self, test: Test) -> bool:
+        """Say whether a small change of a test's numbers is a small change of the card."""
+        column = self.schema.columns[test.column]
+        amount = test.column in self.numbers and not column.whole and column.cuts is None
+        return bool(test.terms) or (test.operator in ("<", ">=") and amount)
+
+    def written(self, terms: Terms, operator: Operator, cut: float) -> Test:
+        """Return a test of a sum with a first coefficient of 1, and no more digits than matter."""
+        (column, first), *others = sorted(terms, key=lambda term: abs(term[1]))
+        terms = (column, 1.0), *((c, significant(times / first, 3)) for c, times in sorted(others))
+        operator = operator if first > 0 else "<" if operator == ">=" else ">="
+        if not others and len(cuts := self[Axis(column)]) < _FEW:
+            return Test(column, operator, (float(cuts[abs(cuts - cut / first).argmin()]),))
+        spread = max(abs(times) * self._spreads[place] for place, times in terms)
+        cut = round(cut / first, 3 - math.ceil(math.log10(spread))) + 0.0
+        return Test(column, operator, (cut,), terms if others else ())
 
     def _present(self, axis: Axis) -> Array:
         values = np.sort(axis.values(self._seen))
         return values[: values.searchsorted(np.nan)]
 
     def _sums(self, one: int, other: int) -> list[Axis]:
-        unit = _spread(self._present(Axis(one))) / _spread(self._present(Axis(other)))
+        unit = self._spreads[one] / self._spreads[other]
         slopes = {significant(sign * slope * unit, 1) for slope in _SLOPES for sign in (-1, 1)}
-        return [Axis(one, other, times) for times in sorted(slopes)]
+        return [Axis(one, ((one, 1.0), (other, times))) for times in sorted(slopes)]
 
 
 def _spread(values: Array) -> float:
@@ -121,7 +144,9 @@ def _round_cuts(values: Array) -> Array:
     """Return quantiles, rounded to about a hundredth of the spread."""
     if len(distinct := np.unique(values)) < 2:
         return np.zeros(0)
-    if len(distinct) <= MOST_CUTS // 4:
+    if len(distinct) <= _FEW and (np.diff(distinct) == 1).all():
+        return distinct[1:]
+    if len(distinct) <= _FEW:
         return np.array([shortest_between(*pair) for pair in itertools.pairwise(distinct.tolist())])
     places = 1 - math.floor(math.log10(_spread(values) / 2))
     places = places if (distinct % 1).any() else min(places, 0)

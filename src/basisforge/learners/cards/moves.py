@@ -5,7 +5,6 @@ from functools import cached_property
 from random import Random
 
 from basisforge.features.lines import Line, Test, size_of
-from basisforge.features.rows import NONE
 from basisforge.learners.cards.cuts import Axis, Cuts, significant
 from basisforge.learners.cards.objective import CardObjective, Rules
 
@@ -100,18 +99,20 @@ class CardProposal:
         return [Test(axis.column, rng.choice(("<", ">=")), (rng.choice(cuts),))] if cuts else []
 
     def _shifted(self, test: Test, rng: Random) -> Test:
-        """Add or remove a label, or move a cut, or tilt it."""
+        """Add or remove a label, or move a cut, or change or drop a coefficient."""
         if test.operator == "in":
             other = float(rng.randrange(len(self.cuts.schema.columns[test.column].labels)))
             return test._replace(values=tuple(sorted(set(test.values) ^ {other})) or (other,))
         if not test.values:
             return test
         axis, stride = Axis.of(test), round(rng.gauss(0, rng.choice((1.5, 6))))
-        if axis.plus != NONE and rng.random() < 0.4:
-            axis = axis._replace(times=significant(axis.times * 1.3 ** rng.gauss(0, 1), 2))
-        elif axis.plus != NONE and rng.random() < 0.1:
-            axis = Axis(axis.column)
+        if axis.terms and rng.random() < 0.5:
+            terms, place = list(axis.terms), rng.randrange(1, len(axis.terms))
+            column, times = terms.pop(place)
+            if rng.random() < 0.85:
+                terms.insert(place, (column, significant(times * 1.3 ** rng.gauss(0, 1), 2)))
+            axis = axis._replace(terms=tuple(terms) if terms[1:] else ())
         if not len(cuts := self.cuts[axis]):
             return test
         place = min(max(int(abs(cuts - test.values[0]).argmin()) + stride, 0), len(cuts) - 1)
-        return Test(axis.column, test.operator, (float(cuts[place]),), axis.plus, axis.times)
+        return Test(axis.column, test.operator, (float(cuts[place]),), axis.terms)

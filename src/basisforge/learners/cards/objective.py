@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from basisforge.features.lines import Line, Test, size_of
-from basisforge.features.rows import NONE
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel
 from basisforge.learners.cards.cuts import MOST_CUTS, Axis
@@ -27,32 +26,52 @@ class CardObjective:
         self.cuts, self.situations, legal = situations.cuts, situations, situations.legal
         self.advantages = advantages
         sums = [np.bincount(situations.group, each) for each in advantages.T]
-        self._by_action: Array = np.array(sums) / len(advantages)
-        self._last = self._by_action[legal.argmax(axis=1), np.arange(len(legal))]
+        self.by_action: Array = np.array(sums) / len(advantages)
+        self._last = self.by_action[legal.argmax(axis=1), np.arange(len(legal))]
         # No line gains more over one action for all than its own does wherever that is better.
-        single = self._by_action.sum(axis=1).argmax()
-        bounds = ((self._by_action - self._by_action[single]).clip(0) * legal.T).sum(axis=1)
+        single = self.by_action.sum(axis=1).argmax()
+        bounds = ((self.by_action - self.by_action[single]).clip(0) * legal.T).sum(axis=1)
         bounds[single] = np.inf
         self._swept = np.sort(np.argsort(-bounds, kind="stable")[:_MOST_SWEPT])
         self._advantages, self._legal = (
-            np.ascontiguousarray(each[:, self._swept]) for each in (self._by_action.T, legal)
+            np.ascontiguousarray(each[:, self._swept]) for each in (self.by_action.T, legal)
         )
         self.sweep = cache(self._sweep)
 
     def __call__(self, rules: Rules) -> float:
         return float(self._earned(rules).sum())
 
-    def with_fallbacks(self, rules: Rules, max_size: int) -> Rules:
-        """Add `if legal` lines for the rows that no line decides, each of the least mean regret."""
+    def best_actions(self) -> Array:
+        return np.where(self.situations.legal, self.by_action.T, -np.inf).argmax(axis=1)
+
+    def best_cut(self, action: int) -> Line | None:
+        """Return the line of one cut in which an action gains most over the best of the others."""
+        others = np.where(self.situations.legal.T, self.by_action, self.by_action.min())
+        leads = self.by_action[action] - np.delete(others, action, axis=0).max(axis=0)
+        best: tuple[float, Line | None] = 0.0, None
+        for axis in map(Axis, self.cuts.numbers):
+            sums = np.bincount(self.situations.bins(axis), leads, len(cuts := self.cuts[axis]) + 3)
+            below = sums[2:].cumsum()
+            for operator, gains in ("<", below[:-1]), (">=", below[-1] - below[:-1]):
+                if gains.max() > best[0]:
+                    test = Test(axis.column, operator, (float(cuts[gains.argmax()]),))  # type: ignore[arg-type]
+                    best = gains.max(), Line((test,), action)
+        return best[1]
+
+    def with_fallbacks(self, rules: Rules, max_size: int, unchanged: bool) -> Rules:
+        """Add `if legal` lines for the rows that no line decides.
+
+        Each is of the least mean regret or, if the card is to act `unchanged`, the first legal.
+        """
         legal, rows = self.situations.legal.T, np.bincount(self.situations.group)
-        regrets = legal * (self._by_action - self._by_action.max(0, where=legal, initial=-np.inf))
+        regrets = legal * (self.by_action - self.by_action.max(0, where=legal, initial=-np.inf))
         while size_of(rules) < max_size:
             left = ~np.any([self.situations.decided_by(line) for line in rules], axis=0)
             if not left.any():
                 break
             counts = legal @ (rows * left)
             means = np.where(counts > 0, regrets @ left / counts.clip(1), -np.inf)
-            rules = (*rules, Line((), int(means.argmax())))
+            rules = (*rules, Line((), int((counts > 0 if unchanged else means).argmax())))
         return rules
 
     def _sweep(
@@ -84,7 +103,7 @@ class CardObjective:
 
     def _best_tests(self, axis: Axis, sums: Array, sides: Array) -> list[tuple[float, Test, Any]]:
         found: list[tuple[float, Test, Any]] = []
-        if axis.plus == NONE and axis.column in self.cuts.gaps:
+        if not axis.terms and axis.column in self.cuts.gaps:
             found.append((sums[0].max(), Test(axis.column, "is missing"), sums[0].argmax()))
         if self.cuts.is_labelled(axis):
             labels = sums[2 : 2 + len(self.cuts.schema.columns[axis.column].labels)]
@@ -101,17 +120,15 @@ class CardObjective:
         elif len(cuts := self.cuts[axis]):
             sides = sides[:, : len(cuts)]
             side, place, action = np.unravel_index(sides.argmax(), sides.shape)
-            test = Test(
-                axis.column, ">=" if side else "<", (float(cuts[place]),), axis.plus, axis.times
-            )
-            found.append((sides[side, place, action] - COST * (axis.plus != NONE), test, action))
+            test = Test(axis.column, ">=" if side else "<", (float(cuts[place]),), axis.terms)
+            found.append((sides[side, place, action] - COST * len(axis.terms[1:]), test, action))
         return found
 
     def _earned(self, lines: Rules) -> Array:
         earned = self._last
         for line in reversed(lines):
             decided = self.situations.decided_by(line)
-            earned = np.where(decided, self._by_action[line.action], earned)
+            earned = np.where(decided, self.by_action[line.action], earned)
         return earned
 
 

@@ -1,6 +1,7 @@
 """The search for a card: imitate a teacher, improve on the scorer, select, and round."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from random import Random
 from typing import NamedTuple, Protocol
@@ -10,16 +11,19 @@ import numpy as np
 from basisforge.features.lines import size_of
 from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import in_time, time_for
-from basisforge.foundation.selection import simplest, standard_error
+from basisforge.foundation.selection import is_clear, simplest, standard_error
 from basisforge.learners.cards.annealing import Archive, anneal, bare_cards, fill_in, plainest
 from basisforge.learners.cards.exact_tree import TreeSearch
 from basisforge.learners.cards.moves import CardProposal
 from basisforge.learners.cards.objective import COST, CardObjective, Rules
+from basisforge.learners.cards.situations import Situations
+from basisforge.learners.cards.sums import sum_cards
 from basisforge.policy.card import Card
 
 _PROPOSALS = 120, 600  # in a run of annealing: the least, and the most
 _WORK = 3e7  # rows times proposals, which takes about a second
 _RUNS = 4  # of annealing on the scorer, each from a card of another size
+_RIVALS = 4  # from each way of finding cards
 _SPARED = 0.25  # of the teacher's gain, which is the most that a smaller card may give up
 
 
@@ -29,12 +33,15 @@ class CardScorer(Protocol):
     gain: float  # in an episode's return
     rounds: int = 1  # of imitation
     proposals: int = 0  # that `score` can afford in a run of annealing
-    simulated: bool = False  # a card is then tested just as it is, and needs no fallbacks
+    simulated: bool = False  # a card is then tested, and must go on acting as it did
 
     def card(self, rules: Rules) -> Card: ...
 
-    def objective(self, follower: Rules | None) -> CardObjective:
-        """Return the teacher's advantages, also where a card, or else the teacher, goes."""
+    def objectives(self, follower: Rules | None) -> list[CardObjective]:
+        """Return the teacher's advantages, also where a card, or else the teacher, goes.
+
+        Any after the first are at jittered states.
+        """
 
     def score(self, rules: Rules) -> float:
         return 0.0
@@ -52,30 +59,36 @@ class CardScorer(Protocol):
 
 class SearchResult(NamedTuple):
     card: Card
-    tried: dict[int, float]  # the best score of each size
     teacher_is_better: bool
+    tried: dict[Card, float]  # the best card of each size, with its score
+    ranked: list[Rules]  # the chosen card and its rivals, the most promising first
+    situations: Situations
 
 
-def search_card(scorer: CardScorer, max_size: int, rng: Random) -> SearchResult:
-    found: list[Rules] = []
-    follower = None
+def search_card(
+    scorer: CardScorer, max_size: int, rng: Random, given: Sequence[Rules] = ()
+) -> SearchResult:
+    """`given` are cards to start from, such as a teacher that is one."""
+    found = [rules for rules in given if size_of(rules) <= max_size]
+    follower, leaders = None, [found]
     for turn in in_time(range(scorer.rounds)):  # DAgger (Ross, Gordon and Bagnell, 2011)
-        objective = scorer.objective(follower)
+        objective, *jittered = scorer.objectives(follower)
         with time_for("warm start", scorer.rounds - turn):
-            archive = _imitated(objective, found, max_size, rng)
-        found, follower = found + archive.path(), archive.best(COST)
+            # Jitter and weights each help some fits and hurt others, so all of them compete.
+            sums = [
+                _leaders(sum_cards(each, max_size, by_value), each)
+                for each in (objective, *jittered)
+                for by_value in (True, False)
+            ]
+            archive = _imitated(objective, [*found, *itertools.chain(*sums)], max_size, rng)
+        found, follower = archive.path() + found, archive.best(COST)
+        leaders = [archive.path()[::-1], *sums, *leaders]
+    rivals = [each for row in itertools.zip_longest(*leaders) for each in row if each]
     if scorer.proposals:
         with time_for("search"):
-            archive = _improved(scorer, CardProposal(objective, max_size, 0.2), found, rng)
-    validation, best = cache(scorer.validation), archive.best(COST)
-    path = archive.path(2 if scorer.proposals else 1)
-    worthy = [
-        rules
-        for rules in path
-        if archive(rules) >= archive(best) - _SPARED
-        and (scorer.proposals or size_of(rules) <= size_of(best))
-    ]
-    chosen = worthy[simplest([validation(rules) - COST * size_of(rules) for rules in worthy])]
+            archive = _improved(scorer, CardProposal(objective, max_size, 0.2), found + rivals, rng)
+    validation = cache(scorer.validation)
+    path = _selected(archive, scorer, validation)
 
     def finished(cards: Sequence[Rules]) -> Iterator[Rules]:
         for rules in cards:
@@ -85,12 +98,54 @@ def search_card(scorer: CardScorer, max_size: int, rng: Random) -> SearchResult:
                 near = loss.mean() <= COST + standard_error(loss)
                 return loss.mean() < COST / 2 or (near and archive(other) > archive(rules) - COST)
 
-            plain = plainest(rules, objective.cuts, holds_up)
-            yield plain if scorer.simulated else objective.with_fallbacks(plain, max_size)
+            plain = plainest(rules, objective.situations, holds_up)
+            yield objective.with_fallbacks(plain, max_size, unchanged=scorer.simulated)
 
-    rules, teacher_is_better = scorer.vetted(finished(path[path.index(chosen) :]))
-    tried = {size_of(each): scorer.gain * validation(each).mean() for each in (*path[::-1], rules)}
-    return SearchResult(scorer.card(rules), dict(sorted(tried.items())), teacher_is_better)
+    rules, teacher_is_better = scorer.vetted(finished(path))
+    sizes = {size_of(each): each for each in (*archive.path(), rules)}
+    tried = {scorer.card(e): scorer.gain * validation(e).mean() for _, e in sorted(sizes.items())}
+    ranked = [rules, *(archive.path(2)[::-1][:_RIVALS] if scorer.proposals else ()), *rivals]
+    ranked = list(dict.fromkeys(ranked))
+    return SearchResult(scorer.card(rules), teacher_is_better, tried, ranked, objective.situations)
+
+
+def _selected(
+    archive: Archive, scorer: CardScorer, validation: Callable[[Rules], Array]
+) -> list[Rules]:
+    """Return the simplest card that is about as good as any, and then the larger ones.
+
+    It adds up columns only if that is clearly better than every card that does not.
+    """
+
+    def priced(rules: Rules) -> Array:
+        return validation(rules) - COST * size_of(rules)
+
+    def from_simplest(archive: Archive) -> list[Rules]:
+        path, best = archive.path(2 if scorer.proposals else 1), archive.best(COST)
+        worthy = [
+            rules
+            for rules in path
+            if archive(rules) >= archive(best) - _SPARED
+            and (scorer.proposals or size_of(rules) <= size_of(best))
+        ]
+        return path[path.index(worthy[simplest(list(map(priced, worthy)))]) :]
+
+    if not _has_sum((path := from_simplest(archive))[0]):
+        return path
+    plain = from_simplest(archive.only(lambda rules: not _has_sum(rules)))
+    return path if is_clear(priced(path[0]) - priced(plain[0])) else plain
+
+
+def _has_sum(rules: Rules) -> bool:
+    return any(test.terms for line in rules for test in line.tests)
+
+
+def _leaders(cards: list[Rules], objective: CardObjective) -> list[Rules]:
+    """Return the cards that imitate best: one for each order of actions, and one for each size."""
+    archive = Archive(objective)
+    ranked = sorted(cards, key=lambda rules: archive(rules) - COST * size_of(rules))
+    orders = {tuple(line.action for line in rules): rules for rules in ranked}
+    return [*sorted(orders.values(), key=ranked.index)[::-1][:_RIVALS], *archive.path()[::-1]]
 
 
 def _imitated(
@@ -110,8 +165,10 @@ def _improved(
     scorer: CardScorer, proposal: CardProposal, starts: list[Rules], rng: Random
 ) -> Archive:
     archive = Archive(scorer.score)
-    for rules in in_time(starts):
+    for rules in in_time([*itertools.islice(bare_cards(proposal.cuts), 1), *starts]):
         archive(rules)
+        if scorer.spent() > 1 / _RUNS:
+            break
     for run in range(_RUNS):
         start = archive.best(COST * 2 ** (_RUNS - 1 - run))  # the earlier a run, the smaller
 

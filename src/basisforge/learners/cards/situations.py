@@ -19,8 +19,8 @@ class Situations:
         used = [axis.column for axis in cuts.columns]
         first, self.group = distinct_rows(values := observations[:, used], legal)
         self.cuts, self.legal = cuts, np.asfortranarray(legal[first])
-        self._seen = np.zeros((len(first), observations.shape[1]), order="F")
-        self._seen[:, used] = values[first]
+        self.seen = np.zeros((len(first), observations.shape[1]), order="F")
+        self.seen[:, used] = values[first]
         remembering = lru_cache(max(_CACHED_NUMBERS // len(first), 64))
         self._holds, self.bins = remembering(self._truth), remembering(self._binned)
 
@@ -28,18 +28,18 @@ class Situations:
         return self.all_hold(line.tests) & self.legal[:, line.action]
 
     def all_hold(self, tests: Sequence[Test]) -> Array:
-        holds = np.ones(len(self._seen), bool)
+        holds = np.ones(len(self.seen), bool)
         for test in tests:
             holds &= self._holds(test)
         return holds
 
     def _truth(self, test: Test) -> Array:
         """The card's own kernel says where a test holds, on only the values that it looks at."""
-        values = Axis.of(test).values(self._seen)[:, None]
+        values = Axis.of(test).values(self.seen)[:, None]
         return Lines.of([[Test(0, test.operator, test.values)]]).rows(values).slots[:, 0] != NONE
 
     def _binned(self, axis: Axis) -> Array:
-        values = axis.values(self._seen)
+        values = axis.values(self.seen)
         if self.cuts.is_labelled(axis):
             bins = np.where(values <= MOST_CUTS, values + 2, 1)
         else:

@@ -10,7 +10,9 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.clock import in_time
 from basisforge.foundation.progress import progress
 from basisforge.policy.learned import LearnedPolicy
+from basisforge.policy.protocol import Policy
 from basisforge.simulation.collectors import explore, follow
+from basisforge.simulation.explorer import are_only_costs
 from basisforge.simulation.samples import Samples
 from basisforge.transitions.data import Transitions
 
@@ -20,8 +22,9 @@ _RECENT = 5  # episodes, whose length says how many a round needs
 
 class Improver(Protocol):
     collecting: float = 0.85  # the share of a budget that goes on new steps
+    needs_rewards: bool = True  # to have a policy. Until the sample shows any, rounds explore.
 
-    def behaviour(self, sample: Transitions, done: float) -> LearnedPolicy | None:
+    def behaviour(self, sample: Transitions, done: float) -> Policy | None:
         """Return the policy to collect with next, or None to go on exploring."""
 
     def final(self, sample: Transitions) -> LearnedPolicy: ...
@@ -52,7 +55,9 @@ def collect_again(
         if wanted < 1:
             continue
         done = turn / rounds.number if rounds.episodes else meter.spent / rounds.steps
-        policy = None if is_silent(sample) else improver.behaviour(sample, done)
+        aimless = are_only_costs(sample.rewards, sample.actions) and not sample.terminated.any()
+        waits = improver.needs_rewards and (aimless or is_silent(sample))
+        policy = None if waits else improver.behaviour(sample, done)
         if meter.left < 1:
             break
         if policy is None:

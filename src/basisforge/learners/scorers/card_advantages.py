@@ -36,7 +36,7 @@ class ByAdvantages(CardScorer):
         flags = np.column_stack([untried(nuisances, each)[data.state] for each in actions])
         self._untried = flags & ~self._allowed
         self._score(teaching.policy.values(self._seen))
-        cuts = Cuts.for_targets(data, [self._smooth, self._robust])
+        cuts = Cuts.for_targets(data, lambda rows: (self._smooth[rows], self._robust[rows]))
         self._situations = Situations(cuts, self._seen, self._legal)
         if teaching.bases:
             self._score(stacked_advantages(teaching, teaching.bases, TreeSearch(self._situations)))
@@ -62,8 +62,8 @@ class ByAdvantages(CardScorer):
     def card(self, rules: Rules) -> Card:
         return Card.of(self._data.schema, rules, self._teaching.policy.gamma)
 
-    def objective(self, follower: Rules | None) -> CardObjective:
-        return CardObjective(self._situations, self._smooth)
+    def objectives(self, follower: Rules | None) -> list[CardObjective]:
+        return [CardObjective(self._situations, self._smooth)]
 
     def validation(self, rules: Rules) -> Array:
         chosen, units = self.card(rules).choose(self._seen, self._legal), self._data.units
