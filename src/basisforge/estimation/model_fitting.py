@@ -258,7 +258,7 @@ class ModelFit:
 
 
 def _deviation(values: Array) -> Array:
-    unit = np.abs(values).max(axis=0) + 1e-300
+    unit = np.where(values.any(axis=0), np.abs(values).max(axis=0), 1)
     return ((values / unit).std(axis=0) + 1e-9) * unit
 
 

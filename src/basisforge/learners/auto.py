@@ -1,7 +1,7 @@
 """`auto` and `card`: a teacher, a card that is learned from it, and the choice between them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -17,6 +17,7 @@ from basisforge.foundation.hdf5 import Group
 from basisforge.foundation.seeds import derive_seed, stream
 from basisforge.foundation.settings import AnyPolicy, Whole
 from basisforge.learners.base import Learner
+from basisforge.learners.cards.objective import Rules
 from basisforge.learners.cards.search import CardScorer, SearchResult, search_card
 from basisforge.learners.encoder.bellman import CODES
 from basisforge.learners.encoder.learner import LinearEncoder
@@ -136,10 +137,10 @@ class Auto(Learner):
         shared = self.model_dump(include={"gamma", "seed", "support", "rounds", "round_episodes"})
         return LinearEncoder(**shared | options).following(self._plan)
 
-    def search(self, scorer: CardScorer) -> SearchResult:
-        size, given = _CARD_SIZE if self.max_features is None else self.max_features, []
+    def search(self, scorer: CardScorer, given: Sequence[Rules] = ()) -> SearchResult:
+        size = _CARD_SIZE if self.max_features is None else self.max_features
         if self.expert is not None and isinstance(expert := opened(self.expert), Card):
-            given = [expert.rebound(scorer.card(()).schema).lines]
+            given = [*given, expert.rebound(scorer.card(()).schema).lines]
         return search_card(scorer, size, Random(derive_seed(self.seed, "card")), given)
 
     @property

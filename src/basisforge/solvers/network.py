@@ -9,6 +9,7 @@ from basisforge.foundation.arrays import Array
 from basisforge.foundation.compiled import kernel
 
 UNITS = 128
+_BLOCK = 256  # rows, whose layers stay in the cache
 _AVERAGING, _WARM_UP = 0.99, 100  # for each update; updates
 
 
@@ -44,7 +45,9 @@ class Network:
         self.head = np.vstack([np.eye(actions) - 1 / actions, np.ones(actions)]).astype(np.float32)
 
     def values(self, inputs: Array, weights: Weights) -> Array:
-        return (_hidden(inputs, weights)[2] @ weights.last + weights.last_bias) @ self.head
+        blocks = np.array_split(inputs, len(inputs) // _BLOCK + 1)
+        last = np.vstack([_hidden(block, weights)[2] @ weights.last for block in blocks])
+        return (last + weights.last_bias) @ self.head
 
     def update(self, inputs: Array, actions: Array, targets: Array, rate: float) -> None:
         """Take one step down the Huber loss of these actions' values."""

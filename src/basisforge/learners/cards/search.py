@@ -23,7 +23,7 @@ from basisforge.policy.card import Card
 _PROPOSALS = 120, 600  # in a run of annealing: the least, and the most
 _WORK = 3e7  # rows times proposals, which takes about a second
 _RUNS = 4  # of annealing on the scorer, each from a card of another size
-_RIVALS = 4  # from each way of finding cards
+_RIVALS = 12  # from each way of finding cards
 _SPARED = 0.25  # of the teacher's gain, which is the most that a smaller card may give up
 
 
@@ -68,15 +68,15 @@ class SearchResult(NamedTuple):
 def search_card(
     scorer: CardScorer, max_size: int, rng: Random, given: Sequence[Rules] = ()
 ) -> SearchResult:
-    """`given` are cards to start from, such as a teacher that is one."""
+    """`given` are cards to start from: a teacher that is one, or the winners of a race."""
     found = [rules for rules in given if size_of(rules) <= max_size]
-    follower, leaders = None, [found]
+    follower, leaders = next(iter(found), None), [found]
     for turn in in_time(range(scorer.rounds)):  # DAgger (Ross, Gordon and Bagnell, 2011)
         objective, *jittered = scorer.objectives(follower)
         with time_for("warm start", scorer.rounds - turn):
             # Jitter and weights each help some fits and hurt others, so all of them compete.
             sums = [
-                _leaders(sum_cards(each, max_size, by_value), each)
+                _leaders(sum_cards(each, max_size, by_value), each, given)
                 for each in (objective, *jittered)
                 for by_value in (True, False)
             ]
@@ -104,7 +104,7 @@ def search_card(
     rules, teacher_is_better = scorer.vetted(finished(path))
     sizes = {size_of(each): each for each in (*archive.path(), rules)}
     tried = {scorer.card(e): scorer.gain * validation(e).mean() for _, e in sorted(sizes.items())}
-    ranked = [rules, *(archive.path(2)[::-1][:_RIVALS] if scorer.proposals else ()), *rivals]
+    ranked = [rules, *(archive.path(2)[::-1] if scorer.proposals else ()), *rivals]
     ranked = list(dict.fromkeys(ranked))
     return SearchResult(scorer.card(rules), teacher_is_better, tried, ranked, objective.situations)
 
@@ -140,12 +140,24 @@ def _has_sum(rules: Rules) -> bool:
     return any(test.terms for line in rules for test in line.tests)
 
 
-def _leaders(cards: list[Rules], objective: CardObjective) -> list[Rules]:
-    """Return the cards that imitate best: one for each order of actions, and one for each size."""
+def _leaders(cards: list[Rules], objective: CardObjective, given: Sequence[Rules]) -> list[Rules]:
+    """Return the cards that imitate best: for each order of actions, and for each size.
+
+    Imitation says little about which order works, so that of a given card comes first.
+    """
+
+    def order(rules: Rules) -> tuple[int, ...]:
+        return tuple(line.action for line in rules)
+
+    def shape(rules: Rules) -> object:
+        return order(rules), not _has_sum(rules[:1]) and rules[0]
+
     archive = Archive(objective)
-    ranked = sorted(cards, key=lambda rules: archive(rules) - COST * size_of(rules))
-    orders = {tuple(line.action for line in rules): rules for rules in ranked}
-    return [*sorted(orders.values(), key=ranked.index)[::-1][:_RIVALS], *archive.path()[::-1]]
+    ranked = sorted(cards, key=lambda rules: COST * size_of(rules) - archive(rules))
+    firsts = {shape(rules): rules for rules in reversed(ranked)}.values()
+    proven = set(map(order, given))
+    leading = sorted(firsts, key=lambda rules: (order(rules) not in proven, ranked.index(rules)))
+    return [*leading[:_RIVALS], *archive.path()[::-1]]
 
 
 def _imitated(

@@ -1,6 +1,7 @@
 """`auto` and `card` under a budget: collect for the teacher, and spend the rest on its card."""
 
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,11 +32,12 @@ if TYPE_CHECKING:
 
 # The share of a budget that goes on collecting, by what is wanted of it.
 _FOR_A_TEACHER = 0.85
-_FOR_A_CARD = 0.45
+_FOR_A_CARD = 0.35
 _FOR_AN_EXPERT = 0.1
 # Of the steps that are left: for choosing among a network's versions, and then for testing it.
 _VERSIONS = {_FOR_A_TEACHER: 0.4, _FOR_A_CARD: 0.1}
 _TESTS = {_FOR_A_TEACHER: 0.3, _FOR_A_CARD: 0.03, _FOR_AN_EXPERT: 0.03}
+_SEARCHES = 3  # by imitation alone, each on the states of the last one's best card as well
 _MOST_TESTS = 500  # episodes
 _EARLY = 100  # episodes, from whose median return a teacher's gain is measured
 
@@ -73,12 +75,13 @@ class WithCard(Improver):
         seeds, before = episode_seeds(rng, _MOST_TESTS), simulator.meter.spent
         theirs = self._returns(teacher, sample, seeds, self._part(_TESTS[self.collecting]))
         length = (simulator.meter.spent - before) / len(theirs) if len(theirs) else sample.longest
-        with time_for("candidates"):
-            found = learner.search(self._scorer(teacher, training))
         kept = 1.2 * length * len(theirs) * learner.may_return_teacher
-        card = best_in_trials(found, simulator.within(simulator.meter.left - kept), length, rng)
-        found = found._replace(card=card)
-        if kept and len(own := self._returns(card, sample, seeds[: len(theirs)], simulator)):
+        search = partial(learner.search, self._scorer(teacher, training))
+        searches = _SEARCHES if self._plan.scorer == "simulator" else 1
+        with time_for("search"):
+            trials = simulator.within(simulator.meter.left - kept)
+            found = best_in_trials(search, searches, trials, length, rng)
+        if kept and len(own := self._returns(found.card, sample, seeds[: len(theirs)], simulator)):
             # There are few episodes, so the card has to be about as good.
             margin = MARGIN * abs(theirs.mean() - np.median(sample.returns()[:_EARLY]))
             better = bool(simplest([own + margin, theirs[: len(own)]]))

@@ -31,8 +31,7 @@ _COMPILED_STEPS = 8_000_000  # that the search may simulate, which takes about a
 _PYTHON_STEPS = 200_000
 _FULL_EFFORT = 10_000  # steps of a log, below which its model is worth less of a search
 _PLAINLY = 0.15  # of the teacher's gain. A card so far behind the best gets no more episodes.
-# Where every step counts, more of the states are kept, from fewer rounds.
-_BUDGETED_ROUNDS = 3
+# Where every step counts, more of the states are kept.
 _BUDGETED_STATES = 4_000  # the sample's latest, which are the teacher's own
 _ROUND_SHARE = 0.03  # of the steps that are left
 
@@ -52,7 +51,7 @@ def regrets(teacher: Policy, observations: Array, legal: Array) -> tuple[Array, 
 class ByImitation(CardScorer):
     """Scores a card by its teacher's advantages alone, and spends few steps on its own states."""
 
-    gain, rounds, simulated = 1.0, _BUDGETED_ROUNDS, True
+    gain, simulated = 1.0, True
 
     def __init__(
         self,

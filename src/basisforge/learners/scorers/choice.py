@@ -59,7 +59,8 @@ def race(policies: Sequence[Policy], episodes: RolloutScorer) -> dict[int, Array
         with suppress(OutOfSteps):
             while played < most and (not played or (meter.left > floor and seconds_left() > 0)):
                 for place, own in returns.items():
-                    own.append(rollouts.run(policies[place], seeds[played : played + 1]).returns[0])
+                    seed = seeds[played : played + 1]
+                    own.append(rollouts.run(policies[place], seed, episodes.horizon).returns[0])
                 played += 1
         returns = {place: own[: played or 1] for place, own in returns.items() if own}
         ranked = sorted(returns, key=lambda place: -np.mean(returns[place]))
