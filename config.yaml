@@ -27,7 +27,7 @@ experiments:
     methods: *paper-and-default
 
   cartpole:
-    source: {gymnasium: CartPole-v1}
+    source: {gymnasium: CartPole-v1, columns: [position, speed, angle, spin], actions: [left, right]}
     samples: {steps: [3000]}
     runs: 2
     methods:

@@ -10,7 +10,7 @@ os.environ.update(
 )
 
 NAMES = "solver candidate rollouts encoder reading fitting shapes limits startup scale".split()
-NAMES += ["interfaces", "logs"]
+NAMES += ["interfaces", "logs", "cards"]
 
 
 def cell(value):

@@ -57,5 +57,7 @@ def test_the_shipped_configs_are_valid(path, monkeypatch):
     monkeypatch.chdir(ROOT)
     config = yaml.safe_load(path.read_text())
     if not find_spec("Box2D"):
-        config["experiments"].pop("lander", None)
+        config["experiments"] = {
+            n: e for n, e in config["experiments"].items() if "lander" not in n
+        }
     assert len(make_plan(config).jobs["figures"]) == len(config["experiments"])

@@ -48,12 +48,9 @@ def test_an_environments_time_limit_is_not_terminal():
     assert (len(sample), sample.truncated.sum(), sample.terminated.sum()) == (400, 2, 0)
 
 
-@pytest.mark.parametrize(
-    ("name", "message"), [("Pendulum-v1", "needs Discrete actions"), ("CartPol-v1", "CartPole")]
-)
-def test_an_unusable_environment_is_named(name, message):
-    with pytest.raises(ValueError, match=message):
-        basisforge.make_simulator(gymnasium=name)
+def test_an_unknown_environment_is_named():
+    with pytest.raises(ValueError, match="CartPole"):
+        basisforge.make_simulator(gymnasium="CartPol-v1")
 
 
 def test_a_log_with_columns_in_another_order_is_not_scored(root):

@@ -45,8 +45,9 @@ def agreement(policy, best):
         (lambda t: t["a"] >= 0, 0),
         (lambda t: (t["a"] < 60) & (t["shop"] != "west"), 2),
         (lambda t: t["a"] + 0.5 * t["b"] < 75, 2),
+        (lambda t: t["a"] + t["b"] - t["c"] < 50, 3),
     ],
-    ids=["always", "label", "sum"],
+    ids=["always", "label", "sum", "three"],
 )
 def test_a_short_truth_is_found_at_its_own_size(best, size):
     policy = basisforge.Auto().fit(basisforge.read_transitions(decisions(best, 0)))
@@ -133,6 +134,15 @@ def test_the_exact_tree_is_the_best_of_all_trees_of_depth_two(seed):
 
     most = max(best_split(root) + best_split(~root) for root in tests)
     assert worths[np.arange(200), card.choose(seen)].sum() == pytest.approx(most)
+
+
+def test_a_log_gets_a_sum_only_where_it_clearly_asks_for_one():
+    def best(t):
+        return t["a"] + 0.03 * t["b"] < 50
+
+    logs = (basisforge.read_transitions(decisions(best, seed, 1_000)) for seed in range(4))
+    cards = [basisforge.DecisionList().fit(log) for log in logs]
+    assert not any(test.terms for card in cards for line in card.lines for test in line.tests)
 
 
 def test_pure_noise_seldom_gets_a_line():

@@ -3,6 +3,7 @@
 import contextlib
 import runpy
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import example, given, settings
@@ -35,7 +36,15 @@ LABELS = (
 )
 COMPARISON = {"column": st.text(min_size=1), "op": st.sampled_from(["<", ">="]), "value": NUMBERS}
 PLUS = st.fixed_dictionaries({"column": st.text(min_size=1), "times": NUMBERS})
+SUMS = st.fixed_dictionaries(
+    {
+        "sum": st.dictionaries(st.text(min_size=1), NUMBERS, min_size=3, max_size=4),
+        "op": COMPARISON["op"],
+        "value": NUMBERS,
+    }
+)
 TESTS = st.one_of(
+    SUMS,
     st.fixed_dictionaries(COMPARISON, optional={"plus": PLUS}),
     st.fixed_dictionaries({"column": st.text(min_size=1), "op": st.just("is missing")}),
     st.fixed_dictionaries(
@@ -65,6 +74,23 @@ def test_the_library_the_export_and_predict_follow_a_card_as_a_person_would(card
     advice = basisforge.predict(card, pl.DataFrame([case for case, _, _ in CASES]))
     assert advice["recommended_action"].to_list() == [action for _, action, _ in CASES]
     assert policy.size == 1 + 3 + 2
+
+
+@pytest.mark.parametrize("first", [1, -1, 2.5])
+def test_a_sum_of_four_columns_is_followed_alike_by_every_form_of_a_card(first, tmp_path):
+    terms = {"a": first, "b c": -2, "d": 0.5, "e": -1}
+    (tmp_path / "card.txt").write_text(f'if {first} * a - 2 * "b c" + 0.5 d - e > 0.3: y\nelse: n')
+    card = basisforge.load_policy(tmp_path / "card.txt")
+    assert (card.size, card.to_json()[0]["when"][0]["sum"]) == (4, terms)
+    card.save(tmp_path / "card.h5")
+    stored = basisforge.load_policy(tmp_path / "card.h5")
+    exec(basisforge.export_source(stored), export := {})
+    rows = pl.DataFrame(np.random.default_rng(0).normal(size=(50, 4)), list(terms))
+    expected = np.where(rows.to_numpy() @ list(terms.values()) > 0.3, "y", "n").tolist()
+    assert basisforge.predict(card, rows)["recommended_action"].to_list() == expected
+    for act in (stored.act, export["act"]):
+        assert list(map(act, rows.to_dicts())) == expected
+        assert act({"a": 9 * first, "b c": 0, "d": None, "e": 0}) == "n"
 
 
 def test_a_line_whose_action_is_not_legal_is_passed_over(card):
@@ -114,6 +140,8 @@ def test_any_text_is_a_card_or_an_input_error(text):
         ("if ward = NA: low", "`is missing`"),
         ("fever > 38: low", "expected `if`, `otherwise` or a setting"),
         ("if feverr > 38: low", "no column 'feverr'"),
+        ("if fever + 2 * fever - creatinine < 3: low", "each of them once"),
+        ("if a + b + c + d + e < 3: low", "at most 4 columns"),
         ("if ward < 3: low", "holds labels"),
         ("if ward = genral: low", "'genral' does not occur"),
         ("if fever > 38: hihg", "'hihg' does not occur"),

@@ -168,11 +168,12 @@ class Auto(Learner):
         others = own.diagnostics.get("tried", ()) if own else ()
         tried += [each | {"chosen": each["chosen"] and bool(larger)} for each in others]
         report = Group(tried=tried)
-        if returns is not None and len(returns):
+        if returns is not None:
             cards = {card.size: card.to_json() for card in (*found.tried, found.card)}
             report["cards"] = [lines for _, lines in sorted(cards.items())]
             size = teacher.size if isinstance(teacher, LearnedPolicy) else None
-            report["teacher"] = {"size": size, "return": float(returns.mean())}
+            mean = float(returns.mean()) if len(returns) else None
+            report["teacher"] = {"size": size, "return": mean}
         if larger is None:
             return found.card.with_record(diagnostics=report)
         return larger.with_record(

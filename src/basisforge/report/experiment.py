@@ -8,6 +8,7 @@ from basisforge.report.domains import domain_figures, policy_figures
 from basisforge.report.feature_graph import graph_figure
 from basisforge.report.images import image_figures
 from basisforge.report.results import Results
+from basisforge.report.sizes import size_figure
 from basisforge.report.style import Drawing
 from basisforge.report.sweeps import sweep_figures
 
@@ -15,6 +16,7 @@ from basisforge.report.sweeps import sweep_figures
 def experiment_figures(results: Results) -> Iterator[Drawing]:
     yield from performance_figure(results)
     yield from sweep_figures(results)
+    yield from size_figure(results)
     yield from learning_figure(results)
     yield from domain_figures(results)
     for method in results.methods:

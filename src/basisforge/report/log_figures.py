@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from matplotlib.ticker import FuncFormatter
-
 from basisforge.report.card_map import card_map
+from basisforge.report.sizes import size_axis
 from basisforge.report.style import GREY, Drawing, colour, marker, panels, shortened
 
 _METHODS = ("card", "mhpi", "encoder", "linear", "quadratic", "rbf", "table", "steps", "constant")
@@ -43,15 +42,8 @@ def _size_figure(tried: Sequence[Mapping[str, Any]], name: str) -> Drawing:
             axes.plot(*zip(*own, strict=True), style, color=colour(number), label=method)
     for chosen in [p for p, each in zip(points, tried, strict=True) if each["chosen"]][:1]:
         axes.plot(*chosen, "o", markersize=14, fillstyle="none", color="black", label="chosen")
-    axes.set_xscale("symlog", linthresh=10, linscale=1.5)
-    axes.set(xlabel="Size: the numbers that a person needs", ylabel="Score while choosing")
-    most = 1.5 * max(size for size, _ in points) + 1
-    axes.set_xticks(
-        [tick for tick in (*range(0, 10, 2), 10, 30, *(10**n for n in range(2, 7))) if tick < most]
-    )
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda size, _: f"{size:,.0f}"))
-    axes.set_xlim(-0.5, most)
-    axes.margins(y=0.12)
+    size_axis(axes, max(size for size, _ in points))
+    axes.set_ylabel("Score while choosing")
     figure.legend(loc="outside right center")
     caption = "The policies that were tried. These scores chose the winner, so they flatter it."
     return Drawing(name, caption, figure)

@@ -52,6 +52,7 @@ class Method:
     swept: Swept | None = None
     troubles: list[str] = field(default_factory=list)  # of the runs that learned nothing
     curves: list[Array] = field(default_factory=list)  # each run's returns, as it collected
+    by_size: list[Mapping[str, Any]] = field(default_factory=list)  # each run's cards and teacher
 
     def interval(self, metric: str, size: int) -> Interval:
         interval = mean_interval(self.scores[metric][size])

@@ -1,11 +1,13 @@
 """The numbers reported for one policy."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from basisforge.domains.simulator import Simulator
 from basisforge.foundation.seeds import stream
+from basisforge.policy.card import Card
 from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.protocol import Policy
 from basisforge.simulation.collectors import record
@@ -15,6 +17,7 @@ from basisforge.simulation.samples import Samples
 from basisforge.transitions.data import Transitions
 
 _FROM_LEARNING = ("seconds", "converged", "simulator_steps")
+_EPISODES_A_SIZE = 20  # which is enough for a figure
 _FIRST_EPISODES, _MOST_STEPS, _FEW = 10, 20_000, 10
 
 
@@ -42,6 +45,18 @@ def simulated_metrics(
         "success": simulator.succeeded(tests),
     }
     return exact | {name: float(each.mean()) for name, each in measures.items() if each is not None}
+
+
+def returns_by_size(
+    policy: LearnedPolicy, simulator: Simulator, episodes: int, seed: int
+) -> dict[str, Any]:
+    """Return the size and the return of each card on a search's record, and of its teacher."""
+    points = []
+    for lines in policy.diagnostics["cards"]:
+        card = Card.written(dict(enumerate(lines, 1))).rebound(policy.schema)
+        tests = simulate(card, simulator, min(episodes, _EPISODES_A_SIZE), seed)
+        points.append((card.size, float(tests.returns.mean())))
+    return {"cards": points, "teacher": policy.diagnostics["teacher"]}
 
 
 def trouble(

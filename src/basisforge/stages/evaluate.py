@@ -14,7 +14,12 @@ from basisforge.policy.learned import LearnedPolicy
 from basisforge.policy.linear import LinearPolicy
 from basisforge.policy.matching import in_own_terms
 from basisforge.simulation.collectors import collect
-from basisforge.simulation.metrics import learning_metrics, simulated_metrics, trouble
+from basisforge.simulation.metrics import (
+    learning_metrics,
+    returns_by_size,
+    simulated_metrics,
+    trouble,
+)
 from basisforge.simulation.model_errors import model_errors
 from basisforge.simulation.rollouts import simulate
 from basisforge.stages.judge import evaluate
@@ -47,6 +52,8 @@ def _scores(job: EvaluateJob, number: int, simulator: Simulator | None) -> dict[
             if card is not policy:
                 tests = simulate(card, simulator, job.episodes, seed)
                 metrics["card_return"] = float(tests.returns.mean())
+        if isinstance(policy, LearnedPolicy) and "cards" in policy.diagnostics:
+            scores["by_size"] = returns_by_size(policy, simulator, job.episodes, seed)
         if isinstance(policy, LearnedPolicy) and not log:
             scores["trouble"] = trouble(policy, open_transitions(sample_file), simulator, seed)
         if job.model_errors and isinstance(policy, LinearPolicy):

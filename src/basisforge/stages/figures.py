@@ -36,6 +36,8 @@ def run(job: FiguresJob, _: Resources) -> None:
             methods[label].against = scores.get("against")
         if scores.get("trouble") and scores["samples"] == outline.sizes[-1]:
             methods[label].troubles.append(scores["trouble"])
+        if scores.get("by_size") and scores["samples"] == (outline.sizes[-1] or sample.total_steps):
+            methods[label].by_size.append(scores["by_size"])
         for metric, value in scores["metrics"].items():
             by_size = methods[label].scores.setdefault(metric, {})
             by_size.setdefault(scores["samples"], []).append(value)

@@ -62,17 +62,18 @@ class CardObjective:
         """Add `if legal` lines for the rows that no line decides.
 
         Each is of the least mean regret or, if the card is to act `unchanged`, the first legal.
+        Such lines only spell out what it does anyway, so they are added only if all of them fit.
         """
         legal, rows = self.situations.legal.T, np.bincount(self.situations.group)
         regrets = legal * (self.by_action - self.by_action.max(0, where=legal, initial=-np.inf))
-        while size_of(rules) < max_size:
-            left = ~np.any([self.situations.decided_by(line) for line in rules], axis=0)
-            if not left.any():
-                break
+        whole = rules
+        while (left := ~np.any([*map(self.situations.decided_by, whole)], axis=0)).any():
+            if size_of(whole) >= max_size:
+                return rules if unchanged else whole
             counts = legal @ (rows * left)
             means = np.where(counts > 0, regrets @ left / counts.clip(1), -np.inf)
-            rules = (*rules, Line((), int((counts > 0 if unchanged else means).argmax())))
-        return rules
+            whole = (*whole, Line((), int((counts > 0 if unchanged else means).argmax())))
+        return whole
 
     def _sweep(
         self,

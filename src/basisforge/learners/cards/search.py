@@ -114,7 +114,7 @@ def _selected(
 ) -> list[Rules]:
     """Return the simplest card that is about as good as any, and then the larger ones.
 
-    It adds up columns only if that is clearly better than every card that does not.
+    Where no rollouts have tried it, a card adds up columns only if that is clearly better.
     """
 
     def priced(rules: Rules) -> Array:
@@ -130,7 +130,8 @@ def _selected(
         ]
         return path[path.index(worthy[simplest(list(map(priced, worthy)))]) :]
 
-    if not _has_sum((path := from_simplest(archive))[0]):
+    path = from_simplest(archive)
+    if scorer.proposals or scorer.simulated or not _has_sum(path[0]):
         return path
     plain = from_simplest(archive.only(lambda rules: not _has_sum(rules)))
     return path if is_clear(priced(path[0]) - priced(plain[0])) else plain
@@ -163,12 +164,16 @@ def _leaders(cards: list[Rules], objective: CardObjective, given: Sequence[Rules
 def _imitated(
     objective: CardObjective, earlier: list[Rules], max_size: int, rng: Random
 ) -> Archive:
-    """Anneal from the best of the bare cards, the exact tree and those of earlier rounds."""
+    """Anneal from the exact tree, and from the best of all cards so far."""
     archive, proposal = Archive(objective), CardProposal(objective, max_size, 0.7)
     tree = proposal.tidied(list(TreeSearch(objective.situations).best_card(objective.advantages)))
     starts = [*bare_cards(objective.cuts), *[tree] * (size_of(tree) <= max_size), *earlier]
     affordable = _WORK / len(objective.advantages) / max(len(objective.cuts.columns), 1) ** 0.5
-    anneal(archive, proposal, max(starts, key=archive), int(np.clip(affordable, *_PROPOSALS)), rng)
+    proposals, plain = int(np.clip(affordable, *_PROPOSALS)), starts[: len(starts) - len(earlier)]
+    # A good card of one form is a trap for those of another, so one run starts afresh.
+    for turn, start in enumerate([max(plain, key=archive), max(starts, key=archive)]):
+        with time_for("turn", 2 - turn):
+            anneal(archive, proposal, start, proposals // 2, rng)
     fill_in(archive, proposal)
     return archive
 

@@ -127,7 +127,6 @@ class ByRollouts(ByImitation):
         self.proposals = int(_PROPOSALS * (effort if self.rounds > 1 else 0.1))
         compiled = all(each.compiled for each in self._rollouts)
         self._steps = effort * (_COMPILED_STEPS if compiled else _PYTHON_STEPS)
-        self._spent_before = sum(each.spent for each in self._rollouts)
 
     def _visit(self, simulator: Simulator, follower: Rules | None) -> None:
         policy = self.card(follower) if follower else self._teacher
@@ -144,7 +143,7 @@ class ByRollouts(ByImitation):
         return float(np.r_[few, self._scorers.screening(card) / self.gain - penalty].mean())
 
     def spent(self) -> float:
-        return (sum(each.spent for each in self._rollouts) - self._spent_before) / self._steps
+        return sum(each.spent for each in self._rollouts) / self._steps
 
     def validation(self, rules: Rules) -> Array:
         return self._scorers.validation(self.card(rules)) / self.gain - self._penalty(rules)
