@@ -55,6 +55,7 @@ def test_links_lead_somewhere(page):
 )
 def test_the_shipped_configs_are_valid(path, monkeypatch):
     monkeypatch.chdir(ROOT)
+    monkeypatch.syspath_prepend(ROOT)
     config = yaml.safe_load(path.read_text())
     if not find_spec("Box2D"):
         config["experiments"] = {

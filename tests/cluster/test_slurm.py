@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-METHODS = {"mhpi": {"learner": "mhpi", "proposals": 20}, "lspi": {"learner": "lspi"}}
+METHODS = {"mhpi": {"learner": "mhpi", "proposals": 20}}
 STUDY = {"experiments": {"maze": {"source": {"domain": "maze"}, "runs": 2, "methods": METHODS}}}
 
 

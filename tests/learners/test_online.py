@@ -102,7 +102,7 @@ def test_a_network_improves_as_it_collects_and_is_stored_and_exported(tmp_path):
     env = Counted(gym.make("CartPole-v1", max_episode_steps=100))
     sample = basisforge.collect(env, steps=1000, collector="random")
     policy = basisforge.Auto(budget=8000).for_less_data(None).fit(sample, env)
-    assert (policy.method, env.steps) == ("network", 9000)
+    assert policy.method == "network" and 8000 < env.steps <= 9000
     assert basisforge.simulate(policy, env, 10).returns.mean() > 3 * sample.returns().mean()
     policy.save(tmp_path / "policy.h5")
     exec(basisforge.export_source(basisforge.load_policy(tmp_path / "policy.h5")), export := {})

@@ -12,11 +12,14 @@ from basisforge.features.dense import DenseFeatures
 from basisforge.features.layers import apply_layer
 from basisforge.features.tree import Leaves
 from basisforge.foundation.arrays import Array
+from basisforge.foundation.seeds import spaced
 from basisforge.foundation.selection import simplest
 from basisforge.policy.support import Support
 from basisforge.transitions.data import Transitions
 
 _MOST_STEPS, _MOST_INPUTS, _SIZES = 30_000, 64, (2, 4, 8, 16, 32, 64)
+_FEW_ACTIONS = 8  # with more, none gets an edge of its own
+_MOST_FOR_AN_EDGE = 10_000  # steps
 _LEAST_STEPS = 20  # in a leaf, and of an action that is to count as tried there
 _RARE, _COMMON = 0.02, 0.3  # beside the favourite: never enough, and always enough
 
@@ -56,12 +59,40 @@ def _tree_features(data: Transitions, rng: np.random.Generator) -> DenseFeatures
         taken = standardised(np.eye(len(data.schema.actions))[data.actions])
         kept = strongest_inputs(values, taken, _MOST_INPUTS)
         inputs, values = inputs.only(kept), values[:, kept]
-    size = best_size(values, data.actions, data.allowed()[data.state], data.folds(3, rng) == 0)
-    if size == 1 or (tree := action_tree(values, data.actions, size).tree_).node_count == 1:
+    held_out = data.folds(3, rng) == 0
+    tried = values @ with_edges(values[~held_out], data.actions[~held_out]).T
+    size = best_size(tried, data.actions, data.allowed()[data.state], held_out)
+    if size == 1:
+        return None
+    projection = with_edges(values, data.actions)
+    if (tree := action_tree(values @ projection.T, data.actions, size).tree_).node_count == 1:
         return None
     leaves = Leaves.of(tree)
     used, renumbered = np.unique(leaves.input, return_inverse=True)
-    return DenseFeatures(inputs.only(used), None, leaves._replace(input=renumbered))
+    needed = projection[used].any(axis=0)
+    projection = np.ascontiguousarray(projection[used][None, :, needed])
+    return DenseFeatures(inputs.only(needed), projection, leaves._replace(input=renumbered))
+
+
+def with_edges(values: Array, actions: Array) -> Array:
+    """Return a projection that keeps each input, and adds the direction of each action's edge.
+
+    A tree can follow a slanted rule only in steps. So it is also given, for each action, a logistic
+    regression that is ten times as anxious to include the rows where that action was taken.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    rows, taken = [*np.eye(values.shape[1])], np.unique(actions)
+    if values.shape[1] > 1 and 1 < len(taken) <= _FEW_ACTIONS:
+        model = LogisticRegression(
+            C=100, class_weight={False: 1, True: 10}, solver="newton-cholesky", max_iter=15
+        )
+        kept = spaced(len(values), _MOST_FOR_AN_EDGE)
+        with warnings.catch_warnings(action="ignore"):  # a rough direction is still of use
+            for flags in (actions[kept] == action for action in taken):
+                if 0 < flags.sum() < len(flags):
+                    rows.append(model.fit(values[kept], flags).coef_[0])
+    return np.reshape(rows, (len(rows), values.shape[1]))
 
 
 def action_tree(values: Array, actions: Array, size: int) -> Any:

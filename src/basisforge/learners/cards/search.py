@@ -114,7 +114,8 @@ def _selected(
 ) -> list[Rules]:
     """Return the simplest card that is about as good as any, and then the larger ones.
 
-    Where no rollouts have tried it, a card adds up columns only if that is clearly better.
+    Where no rollouts have tried it, a card adds up columns only if that is clearly better
+    than any card of its size that does not.
     """
 
     def priced(rules: Rules) -> Array:
@@ -133,7 +134,10 @@ def _selected(
     path = from_simplest(archive)
     if scorer.proposals or scorer.simulated or not _has_sum(path[0]):
         return path
-    plain = from_simplest(archive.only(lambda rules: not _has_sum(rules)))
+    size = size_of(path[0])  # a staircase of more cuts is no plainer than a slope
+    plain = from_simplest(
+        archive.only(lambda rules: size_of(rules) <= size and not _has_sum(rules))
+    )
     return path if is_clear(priced(path[0]) - priced(plain[0])) else plain
 
 
