@@ -30,8 +30,9 @@ def size_figure(results: Results) -> Iterator[Drawing]:
         ink, label = colour(method.colour), shortened(method.label)
         runs = [np.array(run["cards"], float).T for run in method.by_size]
         sizes = np.unique(np.concatenate([own for own, _ in runs]))
-        # At a size that a run has no card of, its next smaller card stands.
-        steps = [returns[(own.searchsorted(sizes, "right") - 1).clip(0)] for own, returns in runs]
+        steps = [
+            [returns[own <= max(size, own[0])].max() for size in sizes] for own, returns in runs
+        ]
         axes.plot(*np.hstack(runs), ".", color=ink, alpha=0.3)
         axes.plot(sizes, np.median(steps, axis=0), "o-", color=ink, markersize=4, label=label)
         largest = max(largest, sizes[-1])
@@ -45,7 +46,7 @@ def size_figure(results: Results) -> Iterator[Drawing]:
     axes.set_ylabel("Return")
     figure.legend(loc="outside lower center", ncols=2)
     caption = (
-        "The search's best card of each size, on test episodes: each run, and their median. "
+        "Each run's cards on test episodes, and the median of the best up to each size. "
         "A teacher's return is that of its trials during learning."
     )
     yield Drawing("sizes", caption, figure)

@@ -1,1 +1,1 @@
-"""Searching for a card, with MHPI's chain and a dense policy for a teacher."""
+"""Searching for a card by simulated annealing, with a dense policy or an expert as teacher."""

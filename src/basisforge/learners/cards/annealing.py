@@ -104,7 +104,7 @@ def plainest(rules: Rules, situations: Situations, holds_up: Callable[[Rules], b
                 rules = found
     while shorter := next(filter(holds_up, _shorter(rules, not situations.legal.all())), None):
         rules = shorter
-    return rules
+    return tuple(Line(tuple(dict.fromkeys(tests)), action) for tests, action in rules)
 
 
 def _with_tests(rules: Rules, place: int, slot: int, *new: Test) -> Rules:

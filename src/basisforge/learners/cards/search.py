@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from random import Random
 from typing import NamedTuple, Protocol
 
@@ -33,6 +33,7 @@ class CardScorer(Protocol):
     gain: float  # in an episode's return
     rounds: int = 1  # of imitation
     proposals: int = 0  # that `score` can afford in a run of annealing
+    restarts: int = 1  # of that annealing, each from its own share of the imitating cards
     simulated: bool = False  # a card is then tested, and must go on acting as it did
 
     def card(self, rules: Rules) -> Card: ...
@@ -185,17 +186,20 @@ def _imitated(
 def _improved(
     scorer: CardScorer, proposal: CardProposal, starts: list[Rules], rng: Random
 ) -> Archive:
-    archive = Archive(scorer.score)
-    for rules in in_time([*itertools.islice(bare_cards(proposal.cuts), 1), *starts]):
-        archive(rules)
-        if scorer.spent() > 1 / _RUNS:
-            break
-    for run in range(_RUNS):
-        start = archive.best(COST * 2 ** (_RUNS - 1 - run))  # the earlier a run, the smaller
+    """Good cards of one form crowd out those of another, so each restart sees only its own."""
+    whole, bare = Archive(scorer.score), next(iter(bare_cards(proposal.cuts)))
+    for restart in in_time(range(scorer.restarts)):
+        archive = Archive(whole)
 
-        def is_over(share: float = (run + 1) / _RUNS) -> bool:
-            return scorer.spent() > share
+        def is_over(runs: int, restart: int = restart) -> bool:
+            return scorer.spent() > (restart + runs / _RUNS) / scorer.restarts
 
-        with time_for("turn", _RUNS - run):
-            anneal(archive, proposal, start, scorer.proposals, rng, is_over)
-    return archive
+        for rules in in_time([bare, *starts[restart :: scorer.restarts]]):
+            archive(rules)
+            if is_over(1):
+                break
+        for run in range(_RUNS):
+            start = archive.best(COST * 2 ** (_RUNS - 1 - run))  # the earlier a run, the smaller
+            with time_for("turn", _RUNS * (scorer.restarts - restart) - run):
+                anneal(archive, proposal, start, scorer.proposals, rng, partial(is_over, run + 1))
+    return whole

@@ -21,13 +21,13 @@ from basisforge.policy.card import Card
 from basisforge.simulation.rollouts import Rollouts
 
 # These are shares of the steps that are left as each stage begins.
-_RACES = 0.6  # among the cards that the searches found
-_TUNING = 0.6
+_RACES = 0.48  # among the cards that the searches found
+_TUNING = 0.75
 _EPISODES_A_CARD = 2  # that a race can afford, which sets how many cards enter it
 _MOST_CARDS = 64
 _MOST_EPISODES = 400  # of one card in a race
 _PATIENCE = 2  # times a good policy's steps, after which an episode is cut off until the last race
-_KEPT = 0.98  # of a card's actions, when its numbers are rounded
+_KEPT = 0.99  # of a card's actions, when its numbers are rounded
 
 
 def best_in_trials(

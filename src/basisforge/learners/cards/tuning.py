@@ -15,8 +15,8 @@ from basisforge.learners.cards.objective import Rules
 
 _DIRECTIONS = 4  # in a step, each tried both ways on an episode of its own
 # These two are in standard deviations of what a test looks at, and were chosen on tuning seeds.
-_NOISE = 0.15
-_STEP = 0.1
+_NOISE = 0.08
+_STEP = 0.06
 _PATIENCE = 2  # steps in which no direction changes a return, after which none will
 _MOST_STEPS = 300
 

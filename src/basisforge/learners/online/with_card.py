@@ -37,7 +37,8 @@ _FOR_AN_EXPERT = 0.1
 # Of the steps that are left: for choosing among a network's versions, and then for testing it.
 _VERSIONS = {_FOR_A_TEACHER: 0.4, _FOR_A_CARD: 0.1}
 _TESTS = {_FOR_A_TEACHER: 0.3, _FOR_A_CARD: 0.03, _FOR_AN_EXPERT: 0.03}
-_SEARCHES = 3  # by imitation alone, each on the states of the last one's best card as well
+_SEARCHES = 2  # by imitation alone, each on the states of the last one's best card as well
+_EFFORT = 4  # times the usual search in a model or a table, where only the card is wanted
 _MOST_TESTS = 500  # episodes
 _EARLY = 100  # episodes, from whose median return a teacher's gain is measured
 
@@ -107,7 +108,8 @@ class WithCard(Improver):
         if self._plan.scorer == "model":  # where an episode's whole return can be had
             training = Training(training.transitions, 1.0)
         comparison = self._learner.comparison(training, None)._replace(simulated=True)
-        return ByRollouts(teacher, comparison, rng, self._learner.discount)
+        effort = 1 if self._learner.may_return_teacher else _EFFORT
+        return ByRollouts(teacher, comparison, rng, self._learner.discount, effort)
 
     @staticmethod
     def _returns(policy: Policy, sample: Transitions, seeds: Array, simulator: Simulator) -> Array:

@@ -110,7 +110,12 @@ class ByImitation(CardScorer):
 
 class ByRollouts(ByImitation):
     def __init__(
-        self, teacher: Policy, comparison: Comparison, rng: np.random.Generator, gamma: float
+        self,
+        teacher: Policy,
+        comparison: Comparison,
+        rng: np.random.Generator,
+        gamma: float,
+        effort: float = 1,
     ) -> None:
         self._scorers, self._rollouts = comparison.scorers, comparison.rollouts
         data, self.simulated = comparison.training.transitions, comparison.simulated
@@ -122,9 +127,10 @@ class ByRollouts(ByImitation):
         self._penalty, self._best = CardObjective(situations, UNSUPPORTED * unsupported), -np.inf
         self._gamma, logged = gamma, data.returns(1 if self.simulated else gamma).mean()
         self.gain = abs(self._scorers.screening(teacher).mean() - logged) or 1.0
-        effort = 1 if self.simulated else np.clip(len(data) / _FULL_EFFORT, 0.25, 1)
+        effort *= 1 if self.simulated else np.clip(len(data) / _FULL_EFFORT, 0.25, 1)
         self.rounds = _ROUNDS if self._rollouts or self.simulated else 1
-        self.proposals = int(_PROPOSALS * (effort if self.rounds > 1 else 0.1))
+        self.proposals = int(_PROPOSALS * (min(effort, 1) if self.rounds > 1 else 0.1))
+        self.restarts = int(max(effort, 1))
         compiled = all(each.compiled for each in self._rollouts)
         self._steps = effort * (_COMPILED_STEPS if compiled else _PYTHON_STEPS)
 
