@@ -1,5 +1,5 @@
 # `auto` and `card` in Gymnasium's own environments, with every simulator step counted.
-# About 25 minutes on two cores. LunarLander needs Box2D: pip install "gymnasium[box2d]".
+# About 30 minutes on two cores. LunarLander needs Box2D: pip install "gymnasium[box2d]".
 output: results/gymnasium
 seed: 0
 
